@@ -1,0 +1,33 @@
+"""Every error that mien raises on purpose. Each message names the cause and, if known, the fix."""
+
+
+class MienError(Exception):
+    """Base of all the errors below."""
+
+
+class UsageError(MienError, ValueError):
+    """An argument is outside what the call accepts."""
+
+
+class PhotoError(MienError):
+    """A photo is missing, damaged or over the size limit."""
+
+
+class NotAPhotoError(PhotoError):
+    """A file holds something other than a photo."""
+
+
+class FaceError(MienError):
+    """A photo lacks the one usable face that the call needs."""
+
+
+class GalleryError(MienError):
+    """A gallery cannot be opened, read or changed."""
+
+
+class ModelError(MienError):
+    """A model or its card is missing, altered or unusable."""
+
+
+class ModelUnavailableError(ModelError):
+    """A model is neither on disk nor downloadable."""

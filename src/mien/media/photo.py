@@ -1,0 +1,211 @@
+"""A photo that is decoded no finer than the work on it needs."""
+
+import io
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from mien.errors import NotAPhotoError, PhotoError
+from mien.geometry.warp import scale_of, warp
+from mien.linalg import Array
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+
+MAX_PIXELS = 250_000_000
+MAX_SIDE = 65_535
+# Larger photos are worked on at a half or a quarter of their size, which bounds memory.
+MAX_WORKING_PIXELS = 32_000_000
+
+# Pillow reads more, but some of that (EPS) starts other programs.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_JPEG_SHRINKS = (1, 2, 4, 8)
+_SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_pillow_limit_lock = threading.Lock()
+
+
+class Photo:
+    """Upright RGB pixels of a file, bytes, a PIL image or an array, at any scale."""
+
+    def __init__(self, source: Source) -> None:
+        self._levels: list[Pixels] = []
+        self._jpeg: Path | bytes | None = None
+        self.size: tuple[int, int]
+        """Width and height of the upright photo at full size."""
+
+        if isinstance(source, np.ndarray):
+            self._levels.append(_checked_array(source))
+            self.size = source.shape[1], source.shape[0]
+            return
+        with _as_photo_error():
+            if isinstance(source, Image.Image):
+                _check_size(*source.size)
+                self._keep(source.copy())
+                return
+            stored = source if isinstance(source, bytes) else Path(source)
+            with _opened(stored) as image:
+                if image.format in ("JPEG", "MPO"):
+                    sideways = _orientation(image) in _SIDEWAYS_ORIENTATIONS
+                    self.size = (image.height, image.width) if sideways else image.size
+                    self._jpeg = stored
+                else:
+                    giant = image.width * image.height > MAX_WORKING_PIXELS
+                    with _pillow_limit_lifted() if giant else nullcontext():
+                        self._keep(image)
+
+    def scaled(self, scale: float) -> Pixels:
+        """The photo resized by `scale`."""
+        size = max(1, round(self.size[0] * scale)), max(1, round(self.size[1] * scale))
+        pixels = self._at_least(scale)
+        if pixels.shape[1::-1] == size:
+            return pixels
+        # Area averaging is only fast at a factor of two, and bilinear is good below that.
+        while min(pixels.shape[1] / size[0], pixels.shape[0] / size[1]) >= 2:
+            pixels = np.asarray(cv2.resize(pixels, None, None, 0.5, 0.5, cv2.INTER_AREA))
+        return np.asarray(cv2.resize(pixels, size))
+
+    def warped(self, matrix: Array, size: tuple[int, int]) -> Pixels:
+        """A picture of `size` (width, height), into which `matrix` maps the photo."""
+        pixels = self._at_least(scale_of(matrix))
+        shrink = 2 ** round(math.log2(max(self.size) / max(pixels.shape[:2])))
+        return warp(pixels, matrix, size, 1 / shrink)
+
+    def _at_least(self, scale: float) -> Pixels:
+        """The smallest copy at hand that is no coarser than `scale`, or the finest there is."""
+        wanted = min(scale, 1 / _least_shrink(self.size)) * max(self.size) - 1
+        fine_enough = [level for level in self._levels if max(level.shape[:2]) >= wanted]
+        if fine_enough:
+            return min(fine_enough, key=len)
+        if self._jpeg is not None:
+            self._levels.append(self._decode_jpeg(self._jpeg, scale))
+        return max(self._levels, key=len)
+
+    def _keep(self, image: Image.Image) -> None:
+        _turn_upright(image)
+        self.size = image.size
+        self._levels.append(_rgb(image, _least_shrink(self.size)))
+
+    def _decode_jpeg(self, stored: Path | bytes, scale: float) -> Pixels:
+        shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, _least_shrink(self.size)))
+        with _as_photo_error(), _opened(stored) as image:
+            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
+            _turn_upright(image)
+            return _rgb(image)
+
+
+def grey(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+
+
+def _least_shrink(size: tuple[int, int]) -> int:
+    excess = math.sqrt(size[0] * size[1] / MAX_WORKING_PIXELS)
+    return int(2 ** max(0, math.ceil(math.log2(excess))))
+
+
+@contextmanager
+def _as_photo_error() -> Iterator[None]:
+    try:
+        yield
+    except PhotoError:
+        raise
+    except UnidentifiedImageError as error:
+        raise NotAPhotoError("not a photo, or damaged at its start") from error
+    except Exception as error:  # Decoders raise many types, and one file must not end a batch.
+        reason = getattr(error, "strerror", None) or f"damaged photo: {str(error).strip()}"
+        raise PhotoError(reason) from error
+
+
+@contextmanager
+def _pillow_limit_lifted() -> Iterator[None]:
+    """Pillow's process-wide size limit is below ours; lift it for no longer than needed."""
+    with _pillow_limit_lock:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+@contextmanager
+def _opened(stored: Path | bytes) -> Iterator[Image.Image]:
+    if isinstance(stored, Path) and stored.is_fifo():  # Opening one would wait for ever.
+        raise NotAPhotoError("a pipe, not a file")
+    with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
+        formats = _formats_to_try(file)
+        with _pillow_limit_lifted():
+            image = Image.open(file, formats=formats)
+        _check_size(*image.size)
+        if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType) == 1:
+            raise NotAPhotoError("a camera RAW file; export it as JPEG or TIFF")
+        yield image
+
+
+def _formats_to_try(file: IO[bytes]) -> tuple[str, ...]:
+    header = file.read(32)
+    if not header:
+        raise NotAPhotoError("the file is empty")
+    if header[4:8] != b"ftyp" or header[8:12] not in _HEIC_BRANDS or b"avif" in header:
+        return _FORMATS
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise PhotoError('HEIC photos need the heic extra: pip install ".[heic]"') from None
+    Image.register_open("HEIF", HeifImageFile, lambda prefix: prefix[8:12] in _HEIC_BRANDS)
+    return ("HEIF",)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise PhotoError(
+            f"{width} x {height} pixels is outside the limits of {MAX_PIXELS // 10**6} megapixels "
+            f"and {MAX_SIDE} pixels a side"
+        )
+
+
+def _checked_array(array: Pixels) -> Pixels:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise PhotoError(
+            f"an array must be uint8 RGB of shape (height, width, 3), not {array.dtype} "
+            f"{array.shape}"
+        )
+    _check_size(array.shape[1], array.shape[0])
+    is_rgb = array.shape[2:] == (3,)
+    return np.ascontiguousarray(array) if is_rgb else _rgb(Image.fromarray(array))
+
+
+def _orientation(image: Image.Image) -> object:
+    return image.getexif().get(ExifTags.Base.Orientation)
+
+
+def _turn_upright(image: Image.Image) -> None:
+    image.load()
+    if _orientation(image):
+        # Otherwise Pillow writes the tags out again, which fails on many cameras' odd ones.
+        image.info.pop("exif", None)
+        ImageOps.exif_transpose(image, in_place=True)
+
+
+def _rgb(image: Image.Image, shrink: int = 1) -> Pixels:
+    if image.mode.startswith(("I", "F")):
+        # `convert` would clip deep grey to white, and scanners seldom use the whole range.
+        deep = np.nan_to_num(np.asarray(image), copy=True)
+        image = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (float(deep.max()) or 1)))
+    elif image.has_transparency_data:
+        cutout = image.convert("RGBA").reduce(shrink)
+        image, shrink = Image.new("RGB", cutout.size, "white"), 1
+        image.paste(cutout, mask=cutout)
+    if image.mode not in ("RGB", "L"):
+        image = image.convert("RGB")
+    if shrink > 1:
+        image = image.reduce(shrink)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,0 +1,124 @@
+"""Finding model files: in MIEN_MODELS, then in the cache, and only then on the hub."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from mien.errors import ModelError, ModelUnavailableError
+from mien.models import cards
+from mien.models.cards import Card
+
+log = logging.getLogger("mien")
+
+_HUB_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    path: Path
+
+    @property
+    def status(self) -> str:
+        """`ready`, `missing` or `altered`."""
+        if not self.path.is_file():
+            return "missing"
+        return "ready" if _sha256(self.path) == self.card.sha256 else "altered"
+
+    def fetch(self) -> Path:
+        """The verified file, downloaded first if it is missing."""
+        status = self.status
+        if status == "altered":
+            fix = (
+                "Delete it and run `mien models fetch`"
+                if self.card.repository
+                else "Restore the file, or correct sha256 in its card"
+            )
+            raise ModelError(f"{self.path} is altered: its SHA-256 is not its card's. {fix}.")
+        if status == "missing":
+            if not self.card.repository:
+                raise ModelError(f"{self.path} is missing. Put it there, or remove its card.")
+            _download(self.card, self.card.repository, self.path)
+        return self.path
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MIEN_CACHE") or user_cache_path("mien"))
+
+
+def in_use() -> list[Model]:
+    return [detector(), embedder()]
+
+
+def detector() -> Model:
+    return _default(cards.YUNET)
+
+
+def embedder() -> Model:
+    """The embedder whose card is in MIEN_MODELS, or else SFace."""
+    folder = _user_folder()
+    files = sorted(folder.iterdir()) if folder else []
+    found = [f for f in files if f.suffix.lower() == ".toml" and not f.name.startswith(".")]
+    if len(found) > 1:
+        names = ", ".join(path.name for path in found)
+        raise ModelError(f"{folder} holds several embedder cards ({names}). Keep one.")
+    if not found:
+        return _default(cards.SFACE)
+    card = cards.read_card(found[0])
+    return Model(card, found[0].parent / card.file)
+
+
+def _user_folder() -> Path | None:
+    name = os.environ.get("MIEN_MODELS")
+    if not name:
+        return None
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        raise ModelError(f"MIEN_MODELS names {folder}, which is not a folder. Correct or unset it.")
+    return folder
+
+
+def _default(card: Card) -> Model:
+    folder = _user_folder()
+    if folder is None or not (folder / card.file).exists():
+        folder = cache_folder() / "models"
+    return Model(card, folder / card.file)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _download(card: Card, repository: str, path: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            # The models are public, so the user's token stays here.
+            hf_hub_download(
+                repository,
+                card.file,
+                local_dir=folder,
+                token=False,
+                etag_timeout=_HUB_TIMEOUT_SECONDS,
+            )
+            arrived = Path(folder, card.file)
+            if _sha256(arrived) != card.sha256:
+                raise ValueError("the file that arrived has another SHA-256")
+            arrived.replace(path)
+    except Exception as error:  # The hub client passes on its HTTP library's errors.
+        cause = error if isinstance(error, ValueError) and not error.__cause__ else None
+        raise ModelUnavailableError(
+            f"{card.file} is not on disk and could not be downloaded"
+            f"{f' ({cause})' if cause else ''}. Run `mien models fetch` when online, "
+            "or set MIEN_MODELS to a folder that holds it."
+        ) from error
+    log.info("Downloaded %s (%s licence) to %s.", card.name, card.license, path)

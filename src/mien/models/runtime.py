@@ -1,0 +1,138 @@
+"""The one module that talks to OpenVINO."""
+
+import functools
+import hashlib
+import io
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.errors import ModelError
+from mien.linalg import Array, unit
+from mien.models.files import Model, cache_folder
+from mien.parallel import cores
+
+# Importing OpenVINO sends usage data unless this module is absent.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+import openvino as ov
+
+_CACHE_VERSION = 1
+_LEAST_COSINE_TO_F32 = 0.999
+_CHECK_SIDE = 128
+
+
+class Network:
+    """A model that takes one uint8 RGB picture. It loads on first use; any thread may call it."""
+
+    def __init__(self, model: Model, side: int | None, outputs: Sequence[str | int] = (0,)) -> None:
+        """`side` is the input's width and height, or None if any size goes."""
+        self._model, self._side, self._outputs = model, side, outputs
+        self._compiled: Any = None
+        self._loading = threading.Lock()
+        self._local = threading.local()
+
+    def load(self) -> None:
+        with self._loading:
+            if self._compiled is not None:
+                return
+            path = self._model.fetch()
+            try:
+                self._compiled = _load(self._model, self._side, self._outputs)
+            except RuntimeError as error:
+                reason = str(error).strip().splitlines()[-1]
+                raise ModelError(f"{path} does not run as its card describes: {reason}") from error
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> Array:
+        """The outputs, flattened and joined."""
+        if not hasattr(self._local, "request"):
+            self.load()
+            self._local.request = self._compiled.create_infer_request()
+        return _infer(self._local.request, pixels)
+
+
+def _infer(request: Any, pixels: NDArray[np.uint8]) -> Array:
+    output: Array = request.infer(ov.Tensor(pixels[None]))[0][0]
+    return output
+
+
+@functools.cache
+def _core() -> Any:
+    return ov.Core()
+
+
+def _settings() -> dict[str, object]:
+    # One photo a core is faster than all cores on each photo.
+    return {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
+
+
+def _load(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
+    """Compiling takes several times longer than the rest of a start, so the result is cached."""
+    abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    processor = _core().get_property("CPU", "FULL_DEVICE_NAME")
+    key = (_CACHE_VERSION, model.card, side, outputs, ov.__version__, processor, abilities)
+    cached = cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()
+    with suppress(OSError, RuntimeError):
+        content = cached.read_bytes()
+        if hashlib.sha256(content[32:]).digest() == content[:32]:
+            return _core().import_model(content[32:], "CPU", _settings())
+
+    graph = _graph(model, side, outputs)
+    compiled = _compile(graph, "f32")
+    if "BF16" in abilities:
+        reduced = _compile(graph, "bf16")
+        if _agree(compiled, reduced, side or _CHECK_SIDE):
+            compiled = reduced
+    with suppress(OSError):  # A read-only or full disk costs only time.
+        _save(compiled, cached)
+    return compiled
+
+
+def _graph(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
+    """The model with the card's preprocessing in front, and its outputs joined into one."""
+    graph = _core().read_model(model.path)
+    graph.reshape([1, 3, side or -1, side or -1])
+    steps = ov.preprocess.PrePostProcessor(graph)
+    steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+    steps.input().model().set_layout(ov.Layout("NCHW"))
+    prepare = steps.input().preprocess().convert_element_type(ov.Type.f32)
+    if model.card.channels == "BGR":
+        prepare.reverse_channels()
+    if (model.card.mean, model.card.std) != (0, 1):
+        prepare.mean(model.card.mean).scale(model.card.std)
+    graph = steps.build()
+    sources = [graph.output(name).get_node().input_value(0) for name in outputs]
+    rows = [ov.opset13.reshape(source, np.array([1, -1]), False) for source in sources]
+    joined = ov.opset13.convert(ov.opset13.concat(rows, 1), ov.Type.f32)
+    return ov.Model([joined], graph.get_parameters())
+
+
+def _compile(graph: Any, precision: str) -> Any:
+    return _core().compile_model(
+        graph, "CPU", _settings() | {"INFERENCE_PRECISION_HINT": precision}
+    )
+
+
+def _agree(exact: Any, reduced: Any, side: int) -> bool:
+    """Whether reduced precision leaves the outputs alone, on blotchy pictures."""
+    blotches = np.random.default_rng(0).integers(40, 216, (4, side // 8, side // 8, 3), np.uint8)
+    pictures = blotches.repeat(8, axis=1).repeat(8, axis=2)
+    requests = exact.create_infer_request(), reduced.create_infer_request()
+    pairs = [[unit(_infer(request, picture)) for request in requests] for picture in pictures]
+    return all(first @ second >= _LEAST_COSINE_TO_F32 for first, second in pairs)
+
+
+def _save(compiled: Any, path: Path) -> None:
+    stream = io.BytesIO()
+    compiled.export_model(stream)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(hashlib.sha256(stream.getvalue()).digest() + stream.getvalue())
+        draft.replace(path)

@@ -1,0 +1,103 @@
+"""Results, as the Python API returns them. Coordinates are pixels of the upright, full-size photo."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+Point: TypeAlias = tuple[float, float]
+Box: TypeAlias = tuple[int, int, int, int]
+Progress: TypeAlias = Callable[[int, int], None]
+"""Called with the number of items done and their total."""
+
+FALSE_ALARMS = 0.01
+"""The share of strangers that may get a name, unless a call says otherwise."""
+
+
+class Candidate(NamedTuple):
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a face is."""
+
+    box: Box
+    eyes: tuple[Point, Point]
+    """The viewer's left first."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"box": self.box, "eyes": self.eyes}
+
+
+@dataclass(frozen=True)
+class Face(Location):
+    """A face and who it is. A score is a similarity, not a probability."""
+
+    name: str | None = None
+    """None for a stranger, and for a face that could not be judged."""
+    score: float | None = None
+    threshold: float | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """The closest people, closest first, even when `name` is None."""
+    reason: str | None = None
+    """Why the face has no name, if it is not simply a stranger's."""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "name": self.name,
+            "score": self.score,
+            "threshold": self.threshold,
+            "candidates": [candidate._asdict() for candidate in self.candidates],
+            "reason": self.reason,
+        }
+
+
+Found = TypeVar("Found", bound=Location, covariant=True)
+
+
+@dataclass(frozen=True)
+class Report(Generic[Found]):
+    """What became of one photo in a batch."""
+
+    file: str
+    faces: tuple[Found, ...] = ()
+    error: str | None = None
+
+    @property
+    def status(self) -> Literal["ok", "no_face", "error"]:
+        return "error" if self.error else "ok" if self.faces else "no_face"
+
+    def to_json(self) -> dict[str, Any]:
+        faces = [face.to_json() for face in self.faces]
+        return {"file": self.file, "status": self.status, "error": self.error, "faces": faces}
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """What became of one photo that was offered for enrolment."""
+
+    file: str
+    name: str | None
+    status: Literal["added", "already_enrolled", "skipped"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    faces: int
+    usable: int
+    """Faces that the gallery's method can describe. The rest wait for another method."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether two photos show the same person."""
+
+    same: bool
+    score: float
+    threshold: float
+    method: str
+    boxes: tuple[Box, Box]
+    """The faces that were compared."""
