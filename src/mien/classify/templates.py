@@ -1,0 +1,17 @@
+"""Cosine to each person's mean vector."""
+
+from dataclasses import dataclass
+
+from mien.linalg import Array, Fitted, Labels, class_means, unit
+
+
+@dataclass(frozen=True)
+class MeanTemplates:
+    """A mean cancels the noise of single photos, and search costs one product a person."""
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+        return {"templates": unit(class_means(vectors, labels))}
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        """For vectors of length 1."""
+        return vectors @ fitted["templates"].T

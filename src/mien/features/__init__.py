@@ -1,0 +1,1 @@
+"""Describing an aligned face by a vector."""

@@ -1,0 +1,39 @@
+"""Corrections for pictures that are too dark."""
+
+import cv2
+import numpy as np
+
+from mien.linalg import Array
+from mien.media.photo import Pixels
+
+_DARK_MEAN = 64
+_WELL_LIT_MEAN = 80
+_BLACK_LEVEL = 2
+
+
+def log_image(pixels: Pixels) -> Array:
+    """Turns the light's strength from a factor into an offset, which band-pass filters ignore."""
+    return np.log(pixels.astype(np.float32) + _BLACK_LEVEL)
+
+
+def is_dark(pixels: Pixels) -> bool:
+    return _mean(pixels) < _DARK_MEAN
+
+
+def lift_shadows(pixels: Pixels) -> Pixels:
+    """Brighten the shadows a lot and clip no highlight."""
+    curve = np.sqrt(np.arange(256) / max(int(pixels.max()), 1)) * 255
+    return np.asarray(cv2.LUT(pixels, curve.clip(0, 255).astype(np.uint8)))
+
+
+def exposed(pixels: Pixels) -> Pixels:
+    """Raise the gain of a dim picture, as a longer exposure would."""
+    mean = _mean(pixels)
+    if not 0 < mean < _WELL_LIT_MEAN:
+        return pixels
+    gain = min(_WELL_LIT_MEAN / mean, 255 / float(np.percentile(pixels, 99).clip(1)))
+    return np.asarray(cv2.convertScaleAbs(pixels, alpha=gain))
+
+
+def _mean(rgb: Pixels) -> float:
+    return sum(cv2.mean(rgb)) / 3

@@ -1,0 +1,1 @@
+"""Methods, and running photos through them: decode, detect, align, describe."""

@@ -1,0 +1,77 @@
+"""Running work on many photos, so that one bad file never ends the batch."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from mien.errors import MienError, NotAPhotoError, PhotoError
+from mien.media.files import Input, Sources, inputs
+from mien.media.photo import Photo, Source
+from mien.parallel import ordered_map
+from mien.pipeline.catalogue import ready_method
+from mien.pipeline.method import location
+from mien.types import Found, Location, Progress, Report
+
+log = logging.getLogger("mien")
+
+Result = TypeVar("Result")
+
+
+def each_photo(
+    work: Callable[[Input], Result], items: Sequence[Input], progress: Progress | None = None
+) -> Iterator[tuple[Input, Result | PhotoError]]:
+    """Each photo with its result or its error, in order. Other files are passed over and counted."""
+
+    def attempt(item: Input) -> Result | PhotoError:
+        try:
+            return work(item)
+        except PhotoError as error:
+            return type(error)(str(error))  # A traceback would keep the pixels alive.
+        except MienError:
+            raise
+        except Exception as error:
+            log.debug("Failed on %s", item.label, exc_info=True)
+            return PhotoError(f"could not be processed: {error!r}")
+
+    passed_over = 0
+    for done, (item, result) in enumerate(zip(items, ordered_map(attempt, items), strict=True), 1):
+        if progress:
+            progress(done, len(items))
+        if isinstance(result, NotAPhotoError) and not item.expected:
+            passed_over += 1
+        else:
+            yield item, result
+    if passed_over:
+        files = (
+            "1 file that is not a photo"
+            if passed_over == 1
+            else f"{passed_over} files that are not photos"
+        )
+        log.info("Passed over %s.", files)
+
+
+def reports(
+    work: Callable[[Photo], Sequence[Found]], photos: Sources, progress: Progress | None
+) -> Iterator[Report[Found]]:
+    for item, result in each_photo(lambda item: work(Photo(item.source)), inputs(photos), progress):
+        if isinstance(result, PhotoError):
+            yield Report(item.label, error=str(result))
+        else:
+            yield Report(item.label, tuple(result))
+
+
+def locate_all(
+    photos: Sources, *, method: str | None = None, progress: Progress | None = None
+) -> Iterator[Report[Location]]:
+    """Find the faces in photos and folders, on all cores, in input order."""
+    return reports(_locator(method), photos, progress)
+
+
+def locate(photo: Source, *, method: str | None = None) -> list[Location]:
+    """Find the faces in one photo, from left to right."""
+    return _locator(method)(Photo(photo))
+
+
+def _locator(name: str | None) -> Callable[[Photo], list[Location]]:
+    method = ready_method(name, describing=False)
+    return lambda photo: [location(photo, face) for face in method.faces(photo)]

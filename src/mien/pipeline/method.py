@@ -1,0 +1,74 @@
+"""A method is a named choice for each stage of the pipeline."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from mien.detect.detection import Detection, Detector
+from mien.linalg import Array, Fitted, Labels
+from mien.media.photo import Photo
+from mien.types import Location
+
+
+class Describer(Protocol):
+    """Aligns a face, normalises its light and gives a float32 vector."""
+
+    @property
+    def recipe(self) -> str:
+        """Everything that defines the vectors."""
+
+    def load(self) -> None: ...
+
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array: ...
+
+
+class Matcher(Protocol):
+    """Its `repr` is part of the recipe, so it states every setting."""
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted: ...
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        """A row for each vector and a column for each person. Higher is closer."""
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """How strangers score against one person, before a gallery can tell. On the cautious side."""
+
+    centre: float
+    spread: float
+    false_match: dict[float, float] = field(default_factory=dict)
+    """The score that each share of them reaches even in an easy, varied population."""
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    name: str
+    detector: Detector
+    describer: Describer
+    matcher: Matcher
+    strangers: Strangers
+    least_face: int
+    """A smaller face, in pixels, is too small to judge."""
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.describer.recipe}; {self.matcher!r}"
+
+    @property
+    def space(self) -> str:
+        """Vectors are comparable only if this is equal."""
+        return hashlib.sha256(self.recipe.encode()).hexdigest()
+
+    def faces(self, photo: Photo, cropped: bool = False) -> list[Detection]:
+        """The faces of a photo, from left to right."""
+        found = [self.detector.whole(photo)] if cropped else self.detector.detect(photo)
+        return sorted(found, key=lambda face: face.box[0])
+
+
+def location(photo: Photo, face: Detection) -> Location:
+    x1, y1, x2, y2 = np.clip(face.box.round(), 0, photo.size * 2).astype(int).tolist()
+    left, right = ((round(x, 1), round(y, 1)) for x, y in face.eyes.tolist())
+    return Location((x1, y1, x2, y2), (left, right))

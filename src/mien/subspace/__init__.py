@@ -1,0 +1,1 @@
+"""Subspaces learnt from labelled faces."""

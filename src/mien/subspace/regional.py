@@ -1,0 +1,84 @@
+"""Shrinkage discriminant analysis of a feature grid, one region of the face at a time.
+
+In each region, directions in which one person's photos vary are damped by the inverse root of the
+shrunk within-person scatter. The score is the mean over regions of the cosine to a person's mean,
+so that a shadow or a hand spoils only the regions that it covers.
+
+Unlike plain LDA it does not then project onto the span of the people's means. That leaves the
+ranking alone, but discards the very part of a stranger's face that resembles nobody enrolled.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.linalg import (
+    Array,
+    Fitted,
+    Labels,
+    class_means,
+    gaussian_weights,
+    principal_axes,
+    spread_out,
+    unit,
+)
+
+# More rows than this no longer improve a region's scatter, and would only cost time.
+_MOST_FACES, _MOST_SHIFTED_MEANS = 1500, 500
+
+
+@dataclass(frozen=True)
+class RegionalDiscriminant:
+    grid: tuple[int, int]
+    """Rows and columns of cells. A vector is (channels, rows, columns), flattened."""
+    region: int = 4
+    """A region's side in cells."""
+    damping: float = 8.0
+    """The inverse of the shrinkage, relative to the mean within-person variance."""
+    shift: float = 0.3
+    """Alignment error in cells. It supplies within-person scatter even from a single photo."""
+    blur: float = 1.1
+    """Blurred by this many cells, a person's features stand in for the average face."""
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+        means = class_means(vectors, labels)
+        faces = spread_out(len(vectors), _MOST_FACES)
+        shifted = self._maps(means[spread_out(len(means), _MOST_SHIFTED_MEANS)])
+        variation = [self._maps(vectors[faces] - means[labels[faces]])]
+        variation += [self.shift * slope for slope in np.gradient(shifted, axis=(2, 3))]
+
+        solved = [principal_axes(rows) for rows in self._regions(np.concatenate(variation))]
+        rank = max(len(variances) for _, variances in solved)
+        axes = np.zeros((len(solved), rank, solved[0][0].shape[1]), np.float32)
+        for padded, (directions, variances) in zip(axes, solved, strict=True):
+            if len(variances):
+                removed = 1 - (1 + self.damping * variances / variances.mean()) ** -0.5
+                padded[: len(variances)] = directions * np.sqrt(removed)[:, None]
+
+        fitted = {"axes": axes, "centre": self._centre(means)}
+        return fitted | {"templates": self._project(fitted, means)}
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        return self._project(fitted, vectors) @ fitted["templates"].T
+
+    def _centre(self, means: Array) -> Array:
+        """The average face. The plain mean of very few people would be too like each of them."""
+        mean = self._maps(means).mean(axis=0)
+        down, across = (gaussian_weights(length, self.blur) for length in self.grid)
+        centre: Array = mean + (down @ mean @ across.T - mean) / len(means)
+        return centre
+
+    def _project(self, fitted: Fitted, vectors: Array) -> Array:
+        regions = self._regions(self._maps(vectors) - fitted["centre"])
+        regions = unit(regions - regions @ fitted["axes"].mT @ fitted["axes"])
+        joined: Array = regions.swapaxes(0, 1).reshape(len(vectors), -1) / len(regions) ** 0.5
+        return joined
+
+    def _maps(self, vectors: Array) -> Array:
+        return vectors.reshape(len(vectors), -1, *self.grid)
+
+    def _regions(self, maps: Array) -> Array:
+        """From (faces, channels, rows, columns) to (regions, faces, values)."""
+        down, across = (length // self.region for length in self.grid)
+        split = maps.reshape(len(maps), -1, down, self.region, across, self.region)
+        return split.transpose(2, 4, 0, 1, 3, 5).reshape(down * across, len(maps), -1)
