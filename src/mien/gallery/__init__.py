@@ -1,0 +1,1 @@
+"""People and their faces: storing, searching and deciding."""

@@ -1,0 +1,113 @@
+"""Which face of a photo is the one that was meant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.detect.detection import Detection
+from mien.errors import FaceError
+from mien.gallery.thresholds import Calibration
+from mien.linalg import Array
+from mien.media.photo import Photo
+from mien.pipeline.method import Method
+from mien.pipeline.quality import flaw
+from mien.types import FALSE_ALARMS
+
+_DOMINANCE = 2.0
+# A face that scores below this share of strangers is plainly someone else's.
+_PLAINLY_ANOTHER = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """A face that may be the one."""
+
+    face: Detection
+    prominence: float
+    flaw: str | None
+    vector: Array | None
+
+
+def options(method: Method, photo: Photo, cropped: bool) -> list[Option]:
+    """The faces of a photo, most prominent first."""
+    found = []
+    for face in method.faces(photo, cropped):
+        visible = np.clip(face.box, 0, photo.size * 2)
+        prominence = float((visible[2:] - visible[:2]).prod() * face.confidence)
+        fault = flaw(photo, face, method.least_face)
+        vector = None if fault else method.describer.describe(photo, face, enrolling=True)
+        found.append(Option(face, prominence, fault, vector))
+    return sorted(found, key=lambda option: -option.prominence)
+
+
+def contenders(faces: Sequence[Option]) -> list[Option]:
+    """The faces that no other clearly dominates."""
+    return [face for face in faces if face.prominence * _DOMINANCE > faces[0].prominence] or list(
+        faces
+    )
+
+
+def usable(faces: Sequence[Option]) -> list[Option]:
+    if not faces:
+        raise FaceError("no face found")
+    if not (good := [face for face in faces if not face.flaw]):
+        raise FaceError(f"the face is {faces[0].flaw}")
+    return good
+
+
+def choose(
+    method: Method, photos: Sequence[Sequence[Option]], known: Sequence[Array]
+) -> list[Option | FaceError]:
+    """One person's face in each of their photos, given the vectors already `known` to be theirs."""
+    anchors = [*known, *_sole_vectors(photos)] or _sole_vectors([contenders(p) for p in photos])
+    crowded = [face for faces in photos if len(faces) > 1 for face in faces if not face.flaw]
+    scores: dict[Option, float] = {}
+    if anchors and crowded:
+        likeness = likeness_to(method, anchors, [face.vector for face in crowded])
+        scores = dict(zip(crowded, likeness.tolist(), strict=True))
+
+    chosen: list[Option | FaceError] = []
+    for faces in photos:
+        try:
+            chosen.append(_pick(method, faces, scores))
+        except FaceError as error:
+            chosen.append(error)
+    return chosen
+
+
+def likeness_to(
+    method: Method, person: Sequence[Array | None], others: Sequence[Array | None]
+) -> Array:
+    """The score of each of `others` against a gallery of one person."""
+    fitted = method.matcher.fit(np.array(person), np.zeros(len(person), int))
+    return method.matcher.scores(fitted, np.array(others))[:, 0]
+
+
+def _sole_vectors(photos: Sequence[Sequence[Option]]) -> list[Array]:
+    sole = (faces[0].vector for faces in photos if len(faces) == 1)
+    return [vector for vector in sole if vector is not None]
+
+
+def _pick(method: Method, faces: Sequence[Option], scores: dict[Option, float]) -> Option:
+    good = usable(faces)
+    if len(faces) == 1:
+        return faces[0]
+    if good[0] in scores:
+        threshold = Calibration(method.strangers, len(good)).threshold(FALSE_ALARMS)
+        best = max(good, key=scores.__getitem__)
+        if scores[best] >= threshold:
+            return best
+    leaders = contenders(faces)
+    if len(leaders) == 1:
+        leader = usable(leaders)[0]
+        if scores.get(leader, np.inf) >= Calibration(method.strangers, 1).threshold(
+            _PLAINLY_ANOTHER
+        ):
+            return leader
+    why = (
+        "none matches this person's other photos"
+        if scores
+        else "none clearly dominates; add a photo of this person alone"
+    )
+    raise FaceError(f"{len(faces)} faces, and {why}")

@@ -1,0 +1,51 @@
+"""The picture that is kept of each face, from which any method can describe it again."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from mien.detect.detection import Detection
+from mien.geometry.boxes import overlaps
+from mien.linalg import Array
+from mien.media.photo import Photo
+from mien.pipeline.method import Method
+from mien.pipeline.quality import flaw
+
+_SIDE_IN_FACES = 1.7
+_LONGEST_SIDE = 320
+_SAME_FACE_OVERLAP = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    jpeg: bytes
+    box: Array | None
+    """The face within the crop, or None if the crop is a whole photo that came cropped."""
+
+
+def cut(photo: Photo, face: Detection, cropped: bool) -> Crop:
+    reach = face.size * _SIDE_IN_FACES / 2
+    start, end = (np.clip(face.centre + side * reach, 0, photo.size).round() for side in (-1, 1))
+    scale = min(1, _LONGEST_SIDE / max(end - start))
+    width, height = np.maximum(1, (end - start) * scale).round().astype(int).tolist()
+    matrix = np.column_stack([np.eye(2) * scale, (0.5 - start) * scale - 0.5])
+    file = io.BytesIO()
+    Image.fromarray(photo.warped(matrix, (width, height))).save(file, "JPEG", quality=95)
+    return Crop(file.getvalue(), None if cropped else (face.box - np.tile(start, 2)) * scale)
+
+
+def describe_crop(method: Method, crop: Crop) -> Array | None:
+    """The crop's vector, or None if this method cannot find or judge the face."""
+    photo = Photo(crop.jpeg)
+    for face in method.faces(photo, cropped=crop.box is None):
+        is_it = crop.box is None or same_place(crop.box, face.box)
+        if is_it and not flaw(photo, face, method.least_face):
+            return method.describer.describe(photo, face, enrolling=True)
+    return None
+
+
+def same_place(box: Array, other: Array) -> bool:
+    """Whether two boxes, perhaps from different detectors, frame one face."""
+    return bool(overlaps(box, other[None])[0][0] >= _SAME_FACE_OVERLAP)

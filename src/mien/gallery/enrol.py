@@ -1,0 +1,154 @@
+"""Adding people's photos to a gallery."""
+
+import hashlib
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mien.errors import FaceError, GalleryError, MienError, PhotoError, UsageError
+from mien.gallery.choose import Option, choose, options
+from mien.gallery.crops import Crop, cut, same_place
+from mien.gallery.index import refit
+from mien.gallery.names import clean_name, name_key
+from mien.gallery.store import NewFace, Store, StoredMethod
+from mien.media.files import Input, inputs
+from mien.media.photo import Photo, Source
+from mien.pipeline.batch import each_photo
+from mien.pipeline.method import Method
+from mien.types import Enrolment, Progress
+
+log = logging.getLogger("mien")
+
+# An interrupted enrolment keeps the batches that it finished.
+_BATCH_PHOTOS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class _Offer:
+    """A new photo of a person, before one of its faces is chosen."""
+
+    file: str
+    name: str
+    digest: bytes
+    faces: list[Option]
+    crops: dict[Option, Crop] = field(default_factory=dict)
+
+
+def by_folder(folder: str | os.PathLike[str]) -> dict[Input, str | None]:
+    """Each file under `folder`, with the name of the top folder that it is in."""
+    if not Path(folder).is_dir():
+        raise UsageError(
+            f"{folder} is not a folder. Give a folder with one folder of photos a person, "
+            "or a name for these photos."
+        )
+    places = {item: Path(item.label).relative_to(folder).parts for item in inputs(folder)}
+    return {item: parts[0] if len(parts) > 1 else None for item, parts in places.items()}
+
+
+def enrol(
+    store: Store,
+    method: Method,
+    names: dict[Input, str | None],
+    cropped: bool,
+    progress: Progress | None,
+) -> list[Enrolment]:
+    def prepare(item: Input) -> _Offer | Enrolment:
+        return _prepare(store, method, item, names[item], cropped)
+
+    prepared = (
+        _skipped(item.label, names[item], result) if isinstance(result, PhotoError) else result
+        for item, result in each_photo(prepare, list(names), progress)
+    )
+    outcomes = []
+    for batch in _batches(prepared):
+        settled = _add(store, method, [entry for entry in batch if isinstance(entry, _Offer)])
+        for entry in batch:
+            outcome = settled[entry] if isinstance(entry, _Offer) else entry
+            if outcome.status == "skipped":
+                log.warning("Skipped %s: %s", outcome.file, outcome.reason)
+            outcomes.append(outcome)
+    return outcomes
+
+
+def _prepare(
+    store: Store, method: Method, item: Input, name: str | None, cropped: bool
+) -> _Offer | Enrolment:
+    photo = Photo(item.source)
+    if name is None:
+        return _skipped(
+            item.label, None, "not in a person's folder; move it to one, or give a name"
+        )
+    try:
+        name = clean_name(name)
+    except UsageError as error:
+        return _skipped(item.label, None, error)
+    digest = _digest(item.source, photo)
+    if name_key(name) in map(name_key, store.enrolled_from(digest)):
+        return Enrolment(item.label, name, "already_enrolled")
+    faces = options(method, photo, cropped)
+    crops = {option: cut(photo, option.face, cropped) for option in faces if not option.flaw}
+    return _Offer(item.label, name, digest, faces, crops)
+
+
+def _digest(source: Source, photo: Photo) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        with Path(source).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    return hashlib.sha256(source if isinstance(source, bytes) else photo.scaled(1).data).digest()
+
+
+def _batches(entries: Iterable[_Offer | Enrolment]) -> Iterator[list[_Offer | Enrolment]]:
+    """Runs of entries that end between two people where they can."""
+    batch: list[_Offer | Enrolment] = []
+    for entry in entries:
+        if len(batch) >= _BATCH_PHOTOS * (2 if batch and batch[-1].name == entry.name else 1):
+            yield batch
+            batch = []
+        batch.append(entry)
+    yield batch
+
+
+def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enrolment]:
+    if not offers:
+        return {}
+    by_person = defaultdict(list)
+    for offer in offers:
+        by_person[name_key(offer.name)].append(offer)
+
+    outcomes = {}
+    with store.transaction(writing=True):
+        stored = store.method()
+        if stored and stored.space != method.space and not store.is_empty():
+            raise GalleryError(f"{store.label} changed its method meanwhile. Enrol again.")
+        for theirs in by_person.values():
+            person = store.find(theirs[0].name)
+            known = [] if person is None else list(store.vectors(person)[0])
+            chosen = choose(method, [offer.faces for offer in theirs], known)
+            for offer, choice in zip(theirs, chosen, strict=True):
+                outcomes[offer] = _add_face(store, offer, choice)
+        if any(outcome.status == "added" for outcome in outcomes.values()):
+            store.set_method(StoredMethod(method.name, method.recipe, method.space))
+            refit(store, method.matcher)
+    return outcomes
+
+
+def _add_face(store: Store, offer: _Offer, choice: Option | FaceError) -> Enrolment:
+    if isinstance(choice, FaceError):
+        return _skipped(offer.file, offer.name, choice)
+    for name, box in store.enrolled_from(offer.digest).items():
+        if name_key(name) == name_key(offer.name):
+            return Enrolment(offer.file, offer.name, "already_enrolled")
+        if same_place(box, choice.face.box):
+            return _skipped(offer.file, offer.name, f"this very face is enrolled as {name}")
+    assert choice.vector is not None
+    store.add(
+        offer.name, NewFace(offer.digest, choice.face.box, choice.vector, offer.crops[choice])
+    )
+    return Enrolment(offer.file, offer.name, "added")
+
+
+def _skipped(file: str, name: str | None, reason: str | MienError) -> Enrolment:
+    return Enrolment(file, name, "skipped", str(reason))

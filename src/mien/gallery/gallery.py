@@ -1,0 +1,183 @@
+"""The gallery as users see it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from mien.errors import GalleryError, UsageError
+from mien.gallery.enrol import by_folder, enrol
+from mien.gallery.index import Index, refit
+from mien.gallery.names import clean_name
+from mien.gallery.rebuild import rebuild
+from mien.gallery.store import Store, StoredMethod
+from mien.gallery.thresholds import check_false_alarms
+from mien.media.files import Sources, inputs
+from mien.media.photo import Photo, Source
+from mien.pipeline.batch import reports
+from mien.pipeline.catalogue import get_method, known_name, methods, ready_method
+from mien.pipeline.method import Method
+from mien.types import FALSE_ALARMS, Enrolment, Face, Person, Progress, Report
+
+
+class Gallery:
+    """People and their faces, in one file. Threads and other programs may share it."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        method: str | None = None,
+        create: bool = True,
+    ) -> None:
+        """Open the gallery at `path`, or one in memory if there is none.
+
+        A gallery takes its method with its first face, and keeps it until `rebuild`.
+        """
+        self._asked = known_name(method) if method is not None else None
+        self._store = Store(None if path is None else Path(path).expanduser(), create)
+        self._cached: tuple[object, Index] | None = None
+        if self._asked and self.method != self._asked:
+            held = self.method
+            self.close()
+            raise UsageError(
+                f"{path} uses the {held} method. To change that, run: "
+                f"mien rebuild -g {path} --method {self._asked}"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    @property
+    def method(self) -> str | None:
+        """The method's name, or None while a new gallery has yet to take the default."""
+        with self._store.transaction():
+            stored = self._store.method()
+            if self._asked and self._store.is_empty():
+                return self._asked
+            return stored.name if stored else None
+
+    def enroll(
+        self, name: str, photos: Sources, *, cropped: bool = False, progress: Progress | None = None
+    ) -> list[Enrolment]:
+        """Add one person's photos, or folders of them. Photos already enrolled are left alone."""
+        names = dict.fromkeys(inputs(photos), clean_name(name))
+        return enrol(self._store, self._ready_method(), names, cropped, progress)
+
+    def enroll_folder(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        cropped: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Enrolment]:
+        """Add everyone in `folder/<name>/<photos>`."""
+        names = by_folder(folder)
+        return enrol(self._store, self._ready_method(), names, cropped, progress)
+
+    def identify(
+        self, photo: Source, *, cropped: bool = False, false_alarms: float = FALSE_ALARMS
+    ) -> list[Face]:
+        """The faces of one photo, from left to right. Raises `PhotoError` if it is unreadable."""
+        return self._index().identify(Photo(photo), cropped, false_alarms)
+
+    def identify_all(
+        self,
+        photos: Sources,
+        *,
+        cropped: bool = False,
+        false_alarms: float = FALSE_ALARMS,
+        progress: Progress | None = None,
+    ) -> Iterator[Report[Face]]:
+        """A report for each photo in files and folders, made on all cores, in input order."""
+        check_false_alarms(false_alarms)
+        self._index()
+        return reports(
+            lambda photo: self._index().identify(photo, cropped, false_alarms), photos, progress
+        )
+
+    def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
+        """The least score that earns a name."""
+        return self._index().calibration.threshold(false_alarms)
+
+    def people(self) -> list[Person]:
+        return self._store.people()
+
+    def rename(self, name: str, new_name: str) -> None:
+        new_name = clean_name(new_name)
+        with self._store.transaction(writing=True):
+            person = self._store.person(name)
+            if self._store.find(new_name) not in (None, person):
+                raise GalleryError(
+                    f"{new_name!r} is already enrolled. To join the two, merge them."
+                )
+            self._store.rename(person, new_name)
+
+    def merge(self, name: str, into: str) -> None:
+        """Give the faces of `name` to `into`, and drop the name."""
+        with self._store.transaction(writing=True):
+            person, other = self._store.person(name), self._store.person(into)
+            if person == other:
+                raise UsageError(f"{name!r} and {into!r} are the same entry.")
+            self._store.move_faces(person, other)
+            self._remove(person)
+
+    def forget(self, name: str) -> None:
+        """Erase a person: their name, crops and vectors, and all that was learnt from them."""
+        with self._store.transaction(writing=True):
+            self._remove(self._store.person(name))
+        try:
+            self._store.compact()
+        except GalleryError as error:
+            raise GalleryError(
+                f"{name} is removed, but stray bytes may remain because the file could not be "
+                f"rewritten ({error.__cause__}). Run `mien rebuild` on it to finish."
+            ) from error
+
+    def rebuild(self, method: str | None = None, *, progress: Progress | None = None) -> None:
+        """Describe the stored faces again, with another method or with the same one."""
+        chosen = ready_method(method or self.method)
+        rebuild(self._store, chosen, progress)
+        self._asked = chosen.name
+        self._store.compact()
+
+    def _remove(self, person: int) -> None:
+        self._store.remove(person)
+        refit(self._store, self._method_of(self._store.method()).matcher)
+
+    def _method_of(self, stored: StoredMethod | None) -> Method:
+        if stored is None or stored.name not in methods():
+            raise GalleryError(
+                f"{self._store.label} uses a method that this mien lacks. Upgrade mien, or run "
+                "`mien rebuild --method neural` on it."
+            )
+        return get_method(stored.name)
+
+    def _ready_method(self) -> Method:
+        with self._store.transaction():
+            stored, empty = self._store.method(), self._store.is_empty()
+        if empty:
+            method = ready_method(self.method)
+            self._asked = method.name
+            return method
+        method = self._method_of(stored)
+        if stored and stored.space != method.space:
+            raise GalleryError(
+                f"{self._store.label} was made with other weights or settings than {method.name} "
+                f"has now, so its vectors cannot be compared. Set MIEN_MODELS as it was then, or "
+                f"run `mien rebuild` on it. It holds: {stored.recipe}"
+            )
+        return ready_method(method.name)
+
+    def _index(self) -> Index:
+        with self._store.transaction():
+            revision = self._store.revision()
+            if self._cached is None or self._cached[0] != revision:
+                self._cached = revision, Index.read(self._store, self._ready_method())
+            return self._cached[1]

@@ -1,0 +1,90 @@
+"""A gallery's fit in memory: searching it and deciding on names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mien.gallery.store import Store
+from mien.gallery.thresholds import Calibration, measure_strangers
+from mien.linalg import Array, Fitted
+from mien.media.photo import Photo
+from mien.pipeline.method import Matcher, Method, location
+from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.types import Candidate, Face
+
+CANDIDATES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    method: Method
+    names: Sequence[str]
+    fitted: Fitted
+    calibration: Calibration
+
+    @classmethod
+    def read(cls, store: Store, method: Method) -> "Index":
+        fitted, names = store.fit(), store.names()
+        if fitted is None:
+            return cls(method, [], {}, Calibration(method.strangers, 0))
+        people = fitted.pop("people").tolist()
+        calibration = Calibration(
+            method.strangers, len(people), tuple(fitted.pop("strangers").tolist())
+        )
+        return cls(method, [names[person] for person in people], fitted, calibration)
+
+    def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
+        """The closest people to each vector, closest first."""
+        if not self.names:
+            return [()] * len(vectors)
+        return [self._closest(row) for row in self.method.matcher.scores(self.fitted, vectors)]
+
+    def identify(self, photo: Photo, cropped: bool, false_alarms: float) -> list[Face]:
+        method, threshold = self.method, self.calibration.threshold(false_alarms)
+        found = method.faces(photo, cropped)
+        flaws = {face: flaw(photo, face, method.least_face) for face in found}
+        described = [face for face in found if flaws[face] != TOO_SMALL]
+        vectors = np.array([method.describer.describe(photo, face) for face in described])
+        ranked = dict(zip(described, self.search(vectors) if described else (), strict=True))
+
+        faces = []
+        for face in found:
+            place, candidates = location(photo, face), ranked.get(face, ())
+            score = candidates[0].score if candidates else None
+            named = score is not None and score >= threshold and not flaws[face]
+            name = candidates[0].name if named else None
+            faces.append(
+                Face(place.box, place.eyes, name, score, threshold, candidates, flaws[face])
+            )
+        return _each_name_once(faces)
+
+    def _closest(self, scores: Array) -> tuple[Candidate, ...]:
+        # A few passes of argmax are several times faster than a partial sort.
+        closest = []
+        for _ in range(min(CANDIDATES, len(scores))):
+            best = scores.argmax()
+            closest.append(Candidate(self.names[best], round(float(scores[best]), 4)))
+            scores[best] = -np.inf
+        return tuple(closest)
+
+
+def refit(store: Store, matcher: Matcher) -> None:
+    """Learn afresh from the stored vectors. Call it in the transaction that changed them."""
+    vectors, owners = store.vectors()
+    if not len(owners):
+        store.set_fit(None)
+        return
+    people, labels = np.unique(owners, return_inverse=True)
+    strangers = np.array(measure_strangers(matcher, vectors, labels), float)
+    store.set_fit({**matcher.fit(vectors, labels), "people": people, "strangers": strangers})
+
+
+def _each_name_once(faces: list[Face]) -> list[Face]:
+    closest = {face.name: face for face in sorted(faces, key=lambda face: face.score or 0)}
+    return [
+        replace(face, name=None, reason=f"another face is closer to {face.name}")
+        if face.name and closest[face.name] is not face
+        else face
+        for face in faces
+    ]

@@ -1,0 +1,46 @@
+"""Describing a gallery's stored crops again, with any method."""
+
+import logging
+
+from mien.errors import PhotoError
+from mien.gallery.crops import describe_crop
+from mien.gallery.index import refit
+from mien.gallery.store import Store, StoredMethod
+from mien.linalg import Array
+from mien.parallel import ordered_map
+from mien.pipeline.method import Method
+from mien.types import Progress
+
+log = logging.getLogger("mien")
+
+
+def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
+    def describe(face: int) -> Array | None:
+        crop = store.crop(face)
+        try:
+            return describe_crop(method, crop) if crop else None
+        except PhotoError as error:
+            log.warning("A stored face cannot be read: %s", error)
+            return None
+
+    # The long part takes no lock, so that others can go on using the gallery.
+    faces = store.face_ids()
+    vectors = {}
+    for face, vector in zip(faces, ordered_map(describe, faces), strict=True):
+        vectors[face] = vector
+        if progress:
+            progress(len(vectors), len(faces))
+
+    with store.transaction(writing=True):
+        for face in store.face_ids():
+            store.set_vector(face, vectors[face] if face in vectors else describe(face))
+        store.set_method(StoredMethod(method.name, method.recipe, method.space))
+        refit(store, method.matcher)
+
+    for person in store.people():
+        if not person.usable:
+            log.warning(
+                "%s cannot use any stored face of %s. The faces are kept; enrol a frontal photo.",
+                method.name,
+                person.name,
+            )

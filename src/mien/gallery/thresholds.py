@@ -1,0 +1,89 @@
+"""From "at most this share of strangers gets a name" to a score. docs/thresholds.md explains it."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from mien.errors import UsageError
+from mien.linalg import Array, Labels, spread_out
+from mien.pipeline.method import Matcher, Strangers
+
+# The target is a promise about galleries and strangers that nobody has measured, so aim below it.
+_SAFETY = 3
+# Look-alikes make the far tail heavier than a normal one. This matches MobileFaceNet's curve.
+_HEAVY_TAIL = 0.006
+# The method's cautious figures weigh as much as this many enrolled people.
+_PRIOR_PEOPLE = 8
+_FOLDS = 4
+_MOST_PEOPLE, _MOST_FACES = 400, 1600
+_NORMAL = NormalDist()
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How strangers score against each of a gallery's people."""
+
+    prior: Strangers
+    people: int
+    measured: tuple[float, float] = (0, 0)
+    """Centre and spread, from `measure_strangers`."""
+
+    def threshold(self, false_alarms: float) -> float:
+        share = check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
+        evidence = max(self.people - 2, 0)
+        trust = evidence / (evidence + _PRIOR_PEOPLE)
+        centre = trust * self.measured[0] + (1 - trust) * self.prior.centre
+        spread = trust * self.measured[1] + (1 - trust) * self.prior.spread
+        z = -_NORMAL.inv_cdf(share)
+        own = centre + spread * (z + _HEAVY_TAIL * z**3)
+        return round(max(own, _on_curve(self.prior.false_match, share)), 4)
+
+
+def check_false_alarms(share: float) -> float:
+    if not 1e-9 <= share < 1:
+        raise UsageError(
+            f"False alarms must be a share from 1e-9 to below 1, not {share:g}. "
+            "0.01 lets 1 stranger in 100 be named."
+        )
+    return share
+
+
+def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple[float, float]:
+    """Let enrolled people play strangers against a fit that has not seen them.
+
+    Returns the centre and the upper spread of their scores. Both come from quantiles, so that one
+    person enrolled under two names changes little.
+    """
+    people = int(labels.max()) + 1
+    if people < 3:
+        return 0, 0
+    faces = np.flatnonzero(np.isin(labels, spread_out(people, _MOST_PEOPLE)))
+    faces = faces[spread_out(len(faces), _MOST_FACES)]
+    folds = _renumbered(labels[faces]) % _FOLDS
+    scores = []
+    for fold in np.unique(folds):
+        known, strangers = faces[folds != fold], faces[folds == fold]
+        if len(known):
+            fitted = matcher.fit(vectors[known], _renumbered(labels[known]))
+            scores.append(matcher.scores(fitted, vectors[strangers]).ravel())
+    if not scores:
+        return 0, 0
+    centre, upper = np.quantile(np.concatenate(scores), [0.5, 0.9]).tolist()
+    return centre, (upper - centre) / _NORMAL.inv_cdf(0.9)
+
+
+def _renumbered(labels: Labels) -> Labels:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _on_curve(false_match: dict[float, float], share: float) -> float:
+    """Straight lines between the curve's points over the log of the share, continued at its ends."""
+    if not false_match:
+        return -math.inf
+    points = sorted((-math.log(share), score) for share, score in false_match.items())
+    rarity = -math.log(share)
+    end = next((i for i in range(1, len(points)) if points[i][0] >= rarity), len(points) - 1)
+    (x0, y0), (x1, y1) = points[end - 1 : end + 1]
+    return y0 + (y1 - y0) * (rarity - x0) / (x1 - x0)
