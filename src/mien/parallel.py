@@ -9,7 +9,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_AHEAD_PER_CORE = 8
+# A thread sleeps while OpenVINO runs its request, so it takes several to keep a core busy.
+_THREADS_A_CORE = 2
+_AHEAD_A_THREAD = 4
 
 
 def cores() -> int:
@@ -18,14 +20,14 @@ def cores() -> int:
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on one thread a core. Decoding and inference release the GIL."""
-    workers = cores()
+    """Like `map`, on all cores. Decoding and inference release the GIL."""
+    workers = cores() * _THREADS_A_CORE
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > workers * _AHEAD_PER_CORE:
+            if len(pending) > workers * _AHEAD_A_THREAD:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,4 +1,4 @@
-"""Results, as the Python API returns them. Coordinates are pixels of the upright, full-size photo."""
+"""The results of the Python API. Coordinates are pixels of the upright, full-size photo."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,38 +1,62 @@
 """The command line: parse, call the API, print."""
 
+import gc
 import io
+import os
 import sys
+from contextlib import suppress
 
-import typer
+import click
 
 from mien.cli import faces, info, people
 from mien.cli.terminal import notice, show_notices
 from mien.errors import MienError, UsageError
 
-app = typer.Typer(
-    help="Recognise faces on your own machine, and say 'unknown' for strangers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Plain help starts three times sooner.
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+@click.group(
+    commands=[
+        people.enroll,
+        faces.identify,
+        faces.verify,
+        faces.detect,
+        people.people,
+        people.rebuild,
+        info.methods,
+        info.models,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (people.enroll, faces.identify, faces.verify, faces.detect, people.rebuild):
-    app.command()(command)
-app.command()(info.methods)
-app.add_typer(people.app, name="people")
-app.add_typer(info.models_app, name="models")
-app.callback()(info.version_option)
+@click.version_option(package_name="mien")
+def app() -> None:
+    """Recognise faces on your own machine, and say "unknown" for strangers."""
 
 
 def main() -> None:
+    _start_quickly()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # OpenVINO imports its model converter if it can, which is a tenth of a start.
-    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     show_notices()
+    status = _run()
+    # Every file is closed by now, and unloading the libraries would take a fifth of a short run.
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)
+
+
+def _run() -> int:
     try:
-        app(prog_name="mien")
+        try:
+            app.main(prog_name="mien")
+        except SystemExit as stop:  # Click always ends this way.
+            sys.stdout.flush()
+            return int(stop.code or 0)
     except (MienError, OSError) as error:
         notice(f"Error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        return 2 if isinstance(error, UsageError) else 1
+
+
+def _start_quickly() -> None:
+    """Process-wide settings, which a program may make and a library may not."""
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle BLAS threads spin for 0.1 s.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # An unused converter.

@@ -1,39 +1,47 @@
 """Commands that look at photos."""
 
-import dataclasses
-import json
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 import mien
 from mien.cli import options
 from mien.cli.reports import drawn, finish, output_format, print_reports
-from mien.cli.terminal import progress_bar
+from mien.cli.terminal import print_json, progress_bar
 from mien.errors import FaceError, UsageError
-from mien.types import FALSE_ALARMS
 
 
+@click.command()
+@options.photos
+@options.optional_gallery
+@click.option(
+    "--known",
+    type=options.FOLDER,
+    metavar="PEOPLE",
+    help="Use PEOPLE/<name>/<photos>, and store nothing.",
+)
+@options.method
+@options.cropped
+@options.false_alarms
+@options.as_json
+@options.as_csv
+@options.draw
 def identify(
-    photos: options.Photos,
-    gallery: Annotated[Path | None, options.GALLERY] = None,
-    known: Annotated[
-        Path | None,
-        typer.Option(metavar="PEOPLE", help="Use PEOPLE/<name>/<photos>, and store nothing."),
-    ] = None,
-    method: options.Method = None,
-    cropped: options.Cropped = False,
-    false_alarms: options.FalseAlarms = FALSE_ALARMS,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
-    draw: options.Draw = None,
+    photos: tuple[str, ...],
+    path: Path | None,
+    known: Path | None,
+    method: str | None,
+    cropped: bool,
+    false_alarms: float,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
 ) -> None:
-    """Name the faces in photos."""
-    if (gallery is None) == (known is None):
+    """Name the faces in photos, or in folders of them."""
+    if (path is None) == (known is None):
         raise UsageError("Give either -g FILE or --known PEOPLE.")
     form = output_format(as_json, as_csv)
-    with mien.Gallery(gallery, method=method, create=False) as people:
+    with mien.Gallery(path, method=method, create=False) as people:
         if known:
             with progress_bar("Enrolling") as progress:
                 people.enroll_folder(known, cropped=cropped, progress=progress)
@@ -47,18 +55,20 @@ def identify(
     finish(counts, naming=True)
 
 
+@click.command()
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@options.method
+@options.cropped
+@options.false_alarms
+@options.as_json
 def verify(
-    first: Annotated[str, typer.Argument(metavar="A")],
-    second: Annotated[str, typer.Argument(metavar="B")],
-    method: options.Method = None,
-    cropped: options.Cropped = False,
-    false_alarms: options.FalseAlarms = FALSE_ALARMS,
-    as_json: options.Json = False,
+    first: str, second: str, method: str | None, cropped: bool, false_alarms: float, as_json: bool
 ) -> None:
     """Say whether two photos show the same person."""
     verdict = mien.verify(first, second, method=method, cropped=cropped, false_alarms=false_alarms)
     if as_json:
-        print(json.dumps(dataclasses.asdict(verdict)))
+        print_json(verdict)
     else:
         print(
             f"{'same person' if verdict.same else 'different people'} "
@@ -66,12 +76,14 @@ def verify(
         )
 
 
+@click.command()
+@options.photos
+@options.method
+@options.as_json
+@options.as_csv
+@options.draw
 def detect(
-    photos: options.Photos,
-    method: options.Method = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
-    draw: options.Draw = None,
+    photos: tuple[str, ...], method: str | None, as_json: bool, as_csv: bool, draw: Path | None
 ) -> None:
     """Find the faces and eyes in photos."""
     form = output_format(as_json, as_csv)

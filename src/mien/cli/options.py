@@ -1,34 +1,37 @@
 """Options that several commands share."""
 
+import functools
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from mien.types import FALSE_ALARMS
 
 
-def _share(text: str) -> float:
+def share(text: str | float) -> float:
     text = str(text).strip()
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-GALLERY = typer.Option("--gallery", "-g", metavar="FILE", help="The gallery file.")
-GalleryFile = Annotated[Path, GALLERY]
-Photos = Annotated[
-    list[str], typer.Argument(metavar="PHOTOS...", help="Photos, or folders of them.")
-]
-Method = Annotated[str | None, typer.Option(metavar="M", help="See `mien methods`.")]
-Cropped = Annotated[
-    bool, typer.Option("--cropped", help="Each photo is one cropped face: do not look for it.")
-]
-FalseAlarms = Annotated[
-    float,
-    typer.Option(
-        metavar="SHARE", parser=_share, help="The most strangers that may get a name: 0.01 or 1%."
-    ),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one line a record.")]
-Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, one row a face.")]
-Draw = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", file_okay=False, help="Write copies with the faces marked."),
-]
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+_gallery = functools.partial(
+    click.option, "--gallery", "-g", "path", type=FILE, help="The gallery file."
+)
+gallery, optional_gallery = _gallery(required=True), _gallery()
+photos = click.argument("photos", nargs=-1, required=True)
+method = click.option("--method", metavar="M", help="See `mien methods`.")
+cropped = click.option(
+    "--cropped", is_flag=True, help="Each photo is one cropped face: do not look for it."
+)
+false_alarms = click.option(
+    "--false-alarms",
+    type=share,
+    default=FALSE_ALARMS,
+    show_default=True,
+    help="The largest share of strangers that may get a name, such as 0.001 or 0.1%.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line a record.")
+as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one row a face.")
+draw = click.option("--draw", type=FOLDER, help="Write copies with the faces marked.")

@@ -1,105 +1,119 @@
 """Commands that change or list a gallery."""
 
 import dataclasses
-import json
 from collections import Counter
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 import mien
 from mien.cli import options
-from mien.cli.terminal import counted, print_table, printable, progress_bar
+from mien.cli.terminal import counted, print_json, print_table, printable, progress_bar
 from mien.errors import FaceError
 
-app = typer.Typer(help="List, rename, merge or forget people.", no_args_is_help=True)
 
-
+@click.command()
+@click.argument("folders", metavar="PEOPLE...", nargs=-1, required=True)
+@options.gallery
+@click.option("--name", help="Whose photos these all are.")
+@options.method
+@options.cropped
+@options.as_json
 def enroll(
-    folders: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PEOPLE...",
-            help="A folder laid out as PEOPLE/<name>/<photos>; with --name, photos or folders.",
-        ),
-    ],
-    gallery: options.GalleryFile,
-    name: Annotated[str | None, typer.Option(help="Whose photos these all are.")] = None,
-    method: options.Method = None,
-    cropped: options.Cropped = False,
-    as_json: options.Json = False,
+    folders: tuple[str, ...],
+    path: Path,
+    name: str | None,
+    method: str | None,
+    cropped: bool,
+    as_json: bool,
 ) -> None:
-    """Add people to a gallery, which is created if need be."""
-    with mien.Gallery(gallery, method=method) as people, progress_bar("Enrolling") as progress:
+    """Add people to a gallery, which is created if need be.
+
+    PEOPLE is a folder laid out as PEOPLE/<name>/<photos>. With --name, it is that person's photos.
+    """
+    with mien.Gallery(path, method=method) as gallery, progress_bar("Enrolling") as progress:
         if name is not None:
-            outcomes = people.enroll(name, folders, cropped=cropped, progress=progress)
+            outcomes = gallery.enroll(name, folders, cropped=cropped, progress=progress)
         else:
             outcomes = []
             for folder in folders:
-                outcomes += people.enroll_folder(folder, cropped=cropped, progress=progress)
-        total = len(people.people())
+                outcomes += gallery.enroll_folder(folder, cropped=cropped, progress=progress)
+        total = len(gallery.people())
     if not outcomes:
         raise FaceError(f"There are no photos in {', '.join(folders)}.")
     counts = Counter(outcome.status for outcome in outcomes)
     if as_json:
-        for outcome in outcomes:
-            print(json.dumps(dataclasses.asdict(outcome)))
+        print_json(*outcomes)
     else:
         print(
             f"Added {counted(counts['added'], 'face')}; {counts['already_enrolled']} already "
             f"enrolled, {counts['skipped']} skipped. "
-            f"{printable(gallery)} holds {counted(total, 'person', 'people')}."
+            f"{printable(path)} holds {counted(total, 'person', 'people')}."
         )
     if counts["skipped"]:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-def rebuild(gallery: options.GalleryFile, method: options.Method = None) -> None:
+@click.command()
+@options.gallery
+@options.method
+def rebuild(path: Path, method: str | None) -> None:
     """Describe a gallery's faces again, perhaps with another method."""
-    with mien.Gallery(gallery, create=False) as people, progress_bar("Rebuilding") as progress:
-        people.rebuild(method, progress=progress)
-        everyone, method = people.people(), people.method
+    with mien.Gallery(path, create=False) as gallery, progress_bar("Rebuilding") as progress:
+        gallery.rebuild(method, progress=progress)
+        everyone, method = gallery.people(), gallery.method
     usable, faces = sum(p.usable for p in everyone), sum(p.faces for p in everyone)
     print(f"Rebuilt with {method}, which can use {usable} of {counted(faces, 'stored face')}.")
 
 
-@app.command("list")
-def list_people(gallery: options.GalleryFile, as_json: options.Json = False) -> None:
+@click.group()
+def people() -> None:
+    """List, rename, merge or forget people."""
+
+
+@people.command("list")
+@options.gallery
+@options.as_json
+def list_people(path: Path, as_json: bool) -> None:
     """Show who is enrolled."""
-    with mien.Gallery(gallery, create=False) as people:
-        everyone = people.people()
+    with mien.Gallery(path, create=False) as gallery:
+        everyone = gallery.people()
     if as_json:
-        for person in everyone:
-            print(json.dumps(dataclasses.asdict(person)))
+        print_json(*everyone)
     else:
         print_table([("NAME", "FACES", "USABLE"), *map(dataclasses.astuple, everyone)])
 
 
-@app.command()
-def rename(name: str, new_name: str, gallery: options.GalleryFile) -> None:
+@people.command()
+@click.argument("name")
+@click.argument("new_name")
+@options.gallery
+def rename(name: str, new_name: str, path: Path) -> None:
     """Change a person's name."""
-    with mien.Gallery(gallery, create=False) as people:
-        people.rename(name, new_name)
+    with mien.Gallery(path, create=False) as gallery:
+        gallery.rename(name, new_name)
     print(f"Renamed {name} to {new_name}.")
 
 
-@app.command()
-def merge(name: str, into: str, gallery: options.GalleryFile) -> None:
+@people.command()
+@click.argument("name")
+@click.argument("into")
+@options.gallery
+def merge(name: str, into: str, path: Path) -> None:
     """Join two entries of one person: NAME's faces go to INTO."""
-    with mien.Gallery(gallery, create=False) as people:
-        people.merge(name, into)
+    with mien.Gallery(path, create=False) as gallery:
+        gallery.merge(name, into)
     print(f"Merged {name} into {into}.")
 
 
-@app.command()
-def forget(
-    name: str,
-    gallery: options.GalleryFile,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-) -> None:
+@people.command()
+@click.argument("name")
+@options.gallery
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def forget(name: str, path: Path, yes: bool) -> None:
     """Erase a person and all that was learnt from them."""
-    with mien.Gallery(gallery, create=False) as people:
+    with mien.Gallery(path, create=False) as gallery:
         if not yes:
-            typer.confirm(f"Erase {name} from {gallery} for good?", abort=True, err=True)
-        people.forget(name)
+            click.confirm(f"Erase {name} from {path} for good?", abort=True, err=True)
+        gallery.forget(name)
     print(f"Forgot {name}.")

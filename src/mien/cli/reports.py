@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import typer
-
 import mien
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
@@ -58,7 +56,7 @@ def finish(counts: Counter[str], naming: bool) -> None:
     sys.stdout.flush()
     notice(", ".join(parts) + ".")
     if counts["failed"]:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def drawn(reports: Reports, photos: Sequence[str], folder: Path | None) -> Reports:

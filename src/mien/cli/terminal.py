@@ -1,9 +1,12 @@
 """Notices and progress on stderr, and plain tables on stdout."""
 
+import dataclasses
+import json
 import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from mien.types import Progress
 
@@ -33,6 +36,12 @@ def show_notices() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(_Notices())
     log.propagate = False
+
+
+def print_json(*records: Any) -> None:
+    """One line for each dataclass."""
+    for record in records:
+        print(json.dumps(dataclasses.asdict(record)))
 
 
 def print_row(cells: Sequence[object], widths: Sequence[int]) -> None:

@@ -19,7 +19,7 @@ _WIDTH, _TOP, _HEIGHT = 128, 24, 52
 _IRIS_RADII = (4.0, 4.8)
 _CANDIDATES_AN_EYE = 8
 _EYE_SPREAD, _DISTANCE_SPREAD, _TILT_SPREAD = 4.5, 4.5, 7.4
-_WEIGHTS = {"valley": 4, "separability": 1, "rim": 4, "lid": 6}
+_WEIGHTS = {"valley": 4, "separability": 2, "rim": 4, "lid": 6}
 
 _Y, _X = np.mgrid[-15:16, -15:16]
 _RADIUS = np.hypot(_X, _Y)
@@ -27,7 +27,7 @@ _OUTWARD_X, _OUTWARD_Y = _X / _RADIUS.clip(1), _Y / _RADIUS.clip(1)
 
 
 def find_pupils(photo: Photo, box: Array) -> Array | None:
-    """The two pupils in a frontal face's box, the viewer's left first; None if it is featureless."""
+    """The pupils in a frontal face's box, the viewer's left first; None if it is featureless."""
     scale = _WIDTH / (box[2] - box[0])
     shift = -box[:2] * scale - (0, _TOP)
     band = grey(photo.warped(np.column_stack([np.eye(2) * scale, shift]), (_WIDTH, _HEIGHT)))
@@ -56,7 +56,7 @@ def _iris_scores(band: Pixels) -> Array:
     without_glints = cv2.morphologyEx(band, cv2.MORPH_OPEN, _disc_element(3))
     image = np.sqrt(without_glints.astype(np.float32) + 4)
 
-    valley = np.asarray(cv2.GaussianBlur(valleys(image), (0, 0), 2))
+    valley: Array = np.asarray(cv2.GaussianBlur(valleys(image), (0, 0), 2))
     for half in np.hsplit(valley, 2):  # One eye may be in shadow.
         half /= max(float(half.max()), 1e-3)
 

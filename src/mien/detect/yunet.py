@@ -18,7 +18,8 @@ from mien.media.photo import Photo, Pixels
 from mien.models.files import Model
 from mien.models.runtime import Network
 
-LEAST_SCORE = 0.6
+# A little under the customary 0.6, since reduced size and precision move scores both ways.
+LEAST_SCORE = 0.57
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
@@ -47,7 +48,7 @@ class YuNet:
         first = scale = _first_scale(photo.size)
         found = self._look(photo, scale)
         small = _sizes(found) * scale < _SMALL_FACE
-        if small.any() or (scale < 1 and not _any_reach(found, LEAST_SCORE)):
+        if scale < 1 and (small.any() or not _any_reach(found, LEAST_SCORE)):
             # Where both looks see a small face, the closer one places it better.
             found[small, _SCORE] = np.minimum(found[small, _SCORE], LEAST_SCORE)
             found = np.vstack([found, self._look(photo, scale * 2)])

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def by_folder(folder: str | os.PathLike[str]) -> dict[Input, str | None]:
 def enrol(
     store: Store,
     method: Method,
-    names: dict[Input, str | None],
+    names: Mapping[Input, str | None],
     cropped: bool,
     progress: Progress | None,
 ) -> list[Enrolment]:

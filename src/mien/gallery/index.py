@@ -63,7 +63,7 @@ class Index:
         # A few passes of argmax are several times faster than a partial sort.
         closest = []
         for _ in range(min(CANDIDATES, len(scores))):
-            best = scores.argmax()
+            best = int(scores.argmax())
             closest.append(Candidate(self.names[best], round(float(scores[best]), 4)))
             scores[best] = -np.inf
         return tuple(closest)

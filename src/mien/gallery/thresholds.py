@@ -79,7 +79,7 @@ def _renumbered(labels: Labels) -> Labels:
 
 
 def _on_curve(false_match: dict[float, float], share: float) -> float:
-    """Straight lines between the curve's points over the log of the share, continued at its ends."""
+    """Straight lines between the points over the log of the share, continued at both ends."""
     if not false_match:
         return -math.inf
     points = sorted((-math.log(share), score) for share, score in false_match.items())

@@ -31,7 +31,8 @@ def exposed(pixels: Pixels) -> Pixels:
     mean = _mean(pixels)
     if not 0 < mean < _WELL_LIT_MEAN:
         return pixels
-    gain = min(_WELL_LIT_MEAN / mean, 255 / float(np.percentile(pixels, 99).clip(1)))
+    highlights = max(int(pixels[::4, ::4].max()), 1)
+    gain = min(_WELL_LIT_MEAN / mean, 255 / highlights)
     return np.asarray(cv2.convertScaleAbs(pixels, alpha=gain))
 
 

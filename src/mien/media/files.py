@@ -1,6 +1,7 @@
 """Turning the paths that a user gives into the files to try."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,25 +13,8 @@ from mien.media.photo import Source
 
 Sources: TypeAlias = Source | Iterable[Source]
 
-_PHOTO_SUFFIXES = frozenset(
-    [
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".jfif",
-        ".jp2",
-        ".jpe",
-        ".jpeg",
-        ".jpg",
-        ".pgm",
-        ".png",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
+_PHOTO_NAME = re.compile(
+    r"(?!\._).*\.(avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|p[gnp]m|png|tiff?|webp)", re.IGNORECASE
 )
 # Folders of thumbnails and deleted files, besides hidden ones.
 _SYSTEM_FOLDERS = frozenset(("@eaDir", "__MACOSX", "$RECYCLE.BIN", "#recycle"))
@@ -75,6 +59,4 @@ def _walk(folder: str, parents: tuple[Path, ...]) -> Iterator[Input]:
             if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
                 yield from _walk(entry.path, (*parents, real))
         else:
-            suffix = entry.name[entry.name.rfind(".") :].lower()
-            expected = suffix in _PHOTO_SUFFIXES and not entry.name.startswith("._")
-            yield Input(entry.path, entry.path, expected)
+            yield Input(entry.path, entry.path, bool(_PHOTO_NAME.fullmatch(entry.name)))

@@ -1,6 +1,5 @@
 """The one module that talks to OpenVINO."""
 
-import functools
 import hashlib
 import io
 import sys
@@ -21,11 +20,12 @@ from mien.parallel import cores
 
 # Importing OpenVINO sends usage data unless this module is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 _CACHE_VERSION = 1
 _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SIDE = 128
+_CORE = ov.Core()
 
 
 class Network:
@@ -62,11 +62,6 @@ def _infer(request: Any, pixels: NDArray[np.uint8]) -> Array:
     return output
 
 
-@functools.cache
-def _core() -> Any:
-    return ov.Core()
-
-
 def _settings() -> dict[str, object]:
     # One photo a core is faster than all cores on each photo.
     return {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
@@ -74,14 +69,14 @@ def _settings() -> dict[str, object]:
 
 def _load(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
     """Compiling takes several times longer than the rest of a start, so the result is cached."""
-    abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    processor = _core().get_property("CPU", "FULL_DEVICE_NAME")
+    abilities = _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    processor = _CORE.get_property("CPU", "FULL_DEVICE_NAME")
     key = (_CACHE_VERSION, model.card, side, outputs, ov.__version__, processor, abilities)
     cached = cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()
     with suppress(OSError, RuntimeError):
         content = cached.read_bytes()
         if hashlib.sha256(content[32:]).digest() == content[:32]:
-            return _core().import_model(content[32:], "CPU", _settings())
+            return _CORE.import_model(content[32:], "CPU", _settings())
 
     graph = _graph(model, side, outputs)
     compiled = _compile(graph, "f32")
@@ -96,7 +91,7 @@ def _load(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
 
 def _graph(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
     """The model with the card's preprocessing in front, and its outputs joined into one."""
-    graph = _core().read_model(model.path)
+    graph = _CORE.read_model(model.path)
     graph.reshape([1, 3, side or -1, side or -1])
     steps = ov.preprocess.PrePostProcessor(graph)
     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
@@ -114,9 +109,7 @@ def _graph(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
 
 
 def _compile(graph: Any, precision: str) -> Any:
-    return _core().compile_model(
-        graph, "CPU", _settings() | {"INFERENCE_PRECISION_HINT": precision}
-    )
+    return _CORE.compile_model(graph, "CPU", _settings() | {"INFERENCE_PRECISION_HINT": precision})
 
 
 def _agree(exact: Any, reduced: Any, side: int) -> bool:

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 def each_photo(
     work: Callable[[Input], Result], items: Sequence[Input], progress: Progress | None = None
 ) -> Iterator[tuple[Input, Result | PhotoError]]:
-    """Each photo with its result or its error, in order. Other files are passed over and counted."""
+    """Each photo with its result or its error, in order. Other files are only counted."""
 
     def attempt(item: Input) -> Result | PhotoError:
         try:

@@ -45,7 +45,7 @@ class RegionalDiscriminant:
         faces = spread_out(len(vectors), _MOST_FACES)
         shifted = self._maps(means[spread_out(len(means), _MOST_SHIFTED_MEANS)])
         variation = [self._maps(vectors[faces] - means[labels[faces]])]
-        variation += [self.shift * slope for slope in np.gradient(shifted, axis=(2, 3))]
+        variation += [self.shift * np.gradient(shifted, axis=axis) for axis in (2, 3)]
 
         solved = [principal_axes(rows) for rows in self._regions(np.concatenate(variation))]
         rank = max(len(variances) for _, variances in solved)
