@@ -15,6 +15,7 @@ from mien.pipeline.quality import flaw
 from mien.types import FALSE_ALARMS
 
 _DOMINANCE = 2.0
+_PHOTOS_SEARCHED_FOR_RECURRING, _FACES_SEARCHED_FOR_RECURRING = 8, 12
 # A face that scores below this share of strangers is plainly someone else's.
 _PLAINLY_ANOTHER = 0.5
 
@@ -60,7 +61,11 @@ def choose(
     method: Method, photos: Sequence[Sequence[Option]], known: Sequence[Array]
 ) -> list[Option | FaceError]:
     """One person's face in each of their photos, given the vectors already `known` to be theirs."""
-    anchors = [*known, *_sole_vectors(photos)] or _sole_vectors([contenders(p) for p in photos])
+    anchors = (
+        [*known, *_sole_vectors(photos)]
+        or _recurring(method, photos[:_PHOTOS_SEARCHED_FOR_RECURRING])
+        or _sole_vectors([contenders(faces) for faces in photos])
+    )
     crowded = [face for faces in photos if len(faces) > 1 for face in faces if not face.flaw]
     scores: dict[Option, float] = {}
     if anchors and crowded:
@@ -87,6 +92,24 @@ def likeness_to(
 def _sole_vectors(photos: Sequence[Sequence[Option]]) -> list[Array]:
     sole = (faces[0].vector for faces in photos if len(faces) == 1)
     return [vector for vector in sole if vector is not None]
+
+
+def _recurring(method: Method, photos: Sequence[Sequence[Option]]) -> list[Array]:
+    """Where one face of a photo turns up in more of the other photos than the rest, that face."""
+    judged = [good for faces in photos if (good := [face for face in faces if not face.flaw])]
+    everyone = [face.vector for faces in judged for face in faces]
+    photo_of = np.repeat(np.arange(len(judged)), [len(faces) for faces in judged])
+    threshold = Calibration(method.strangers, len(everyone)).threshold(FALSE_ALARMS)
+
+    def other_photos_with(face: Option) -> int:
+        return len(set(photo_of[likeness_to(method, [face.vector], everyone) >= threshold])) - 1
+
+    most_seen = []
+    for faces in judged:
+        counts = {face: other_photos_with(face) for face in faces[:_FACES_SEARCHED_FOR_RECURRING]}
+        most = max(1, *counts.values())
+        most_seen.append([face for face, count in counts.items() if count == most])
+    return _sole_vectors(most_seen)
 
 
 def _pick(method: Method, faces: Sequence[Option], scores: dict[Option, float]) -> Option:

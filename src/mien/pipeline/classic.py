@@ -35,5 +35,5 @@ class GaborDescriber:
 
 def build() -> Method:
     matcher = RegionalDiscriminant(grid=(_HEIGHT // gabor.CELL, _WIDTH // gabor.CELL))
-    strangers = Strangers(centre=0.0, spread=0.1, false_match={1e-3: 0.17, 1e-5: 0.27})
+    strangers = Strangers(centre=0.0, spread=0.1, false_match={1e-3: 0.14, 1e-5: 0.21})
     return Method("classic", Cascade(), GaborDescriber(), matcher, strangers, least_face=40)
