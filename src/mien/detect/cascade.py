@@ -15,7 +15,7 @@ from mien.linalg import Array
 from mien.media.photo import Photo, grey
 
 _FILE = "haarcascade_frontalface_alt2.xml"
-_SCAN_PIXELS = 300_000
+_SMALL_PHOTO_PIXELS, _MOST_SCANNED_PIXELS = 250_000, 300_000
 _LEAST_HITS = 3
 _SURE_HITS = 8
 _FULL_CONFIDENCE_HITS = 30
@@ -44,7 +44,7 @@ class Cascade:
         self._local.classifier = cv2.CascadeClassifier(str(path))
 
     def detect(self, photo: Photo) -> list[Detection]:
-        scale = min(0.5, math.sqrt(_SCAN_PIXELS / math.prod(photo.size)))
+        scale = _first_scale(math.prod(photo.size))
         boxes, hits = self._scan(photo, scale)
         if hits.max(initial=0) < _SURE_HITS:
             # The scanner passes over windows of low contrast, and so over faces in shadow.
@@ -73,3 +73,9 @@ class Cascade:
         return (np.hstack([corners, corners + sides]) - margin) / scale, np.array(
             hits, float
         ).ravel()
+
+
+def _first_scale(pixels: int) -> float:
+    """The window is 20 pixels wide, so this finds faces from 40 or 60 pixels up."""
+    usual = 1 / 2 if pixels <= _SMALL_PHOTO_PIXELS else 1 / 3
+    return min(usual, math.sqrt(_MOST_SCANNED_PIXELS / pixels))

@@ -27,7 +27,7 @@ _FULL_SIZE_UP_TO_PIXELS = 250_000
 _FIRST_LOOK_PIXELS = 1_000_000
 _LARGEST_FACE = 320
 _SMALL_FACE = 32
-_HINT_SCORE = 0.3
+_HINT_SCORE = 0.15
 _SURE_SCORE = 0.8
 _CLOSE_UP_SIDE = 96
 # Where the five points of a typical face lie, as shares of a tight crop.

@@ -12,7 +12,7 @@ from typing import IO, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
 from mien.errors import NotAPhotoError, PhotoError
 from mien.geometry.warp import scale_of, warp
@@ -118,8 +118,6 @@ def _as_photo_error() -> Iterator[None]:
         yield
     except PhotoError:
         raise
-    except UnidentifiedImageError as error:
-        raise NotAPhotoError("not a photo, or damaged at its start") from error
     except Exception as error:  # Decoders raise many types, and one file must not end a batch.
         reason = getattr(error, "strerror", None) or f"damaged photo: {str(error).strip()}"
         raise PhotoError(reason) from error
@@ -142,8 +140,11 @@ def _opened(stored: Path | bytes) -> Iterator[Image.Image]:
         raise NotAPhotoError("a pipe, not a file")
     with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
         formats = _formats_to_try(file)
-        with _pillow_limit_lifted():
-            image = Image.open(file, formats=formats)
+        try:
+            with _pillow_limit_lifted():
+                image = Image.open(file, formats=formats)
+        except (OSError, ValueError) as error:
+            raise NotAPhotoError("not a photo, or damaged at its start") from error
         _check_size(*image.size)
         if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType) == 1:
             raise NotAPhotoError("a camera RAW file; export it as JPEG or TIFF")

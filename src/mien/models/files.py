@@ -97,28 +97,26 @@ def _sha256(path: Path) -> str:
 
 def _download(card: Card, repository: str, path: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        # Offline, this fails at once, where the download would retry for half a minute. The
+        # models are public, so the user's token stays here.
+        url = hf_hub_url(repository, card.file)
+        get_hf_file_metadata(url, token=False, timeout=_HUB_TIMEOUT_SECONDS)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            # The models are public, so the user's token stays here.
-            hf_hub_download(
-                repository,
-                card.file,
-                local_dir=folder,
-                token=False,
-                etag_timeout=_HUB_TIMEOUT_SECONDS,
-            )
-            arrived = Path(folder, card.file)
-            if _sha256(arrived) != card.sha256:
-                raise ValueError("the file that arrived has another SHA-256")
-            arrived.replace(path)
+            arrived = Path(hf_hub_download(repository, card.file, local_dir=folder, token=False))
+            intact = _sha256(arrived) == card.sha256
+            if intact:
+                arrived.replace(path)
     except Exception as error:  # The hub client passes on its HTTP library's errors.
-        cause = error if isinstance(error, ValueError) and not error.__cause__ else None
         raise ModelUnavailableError(
-            f"{card.file} is not on disk and could not be downloaded"
-            f"{f' ({cause})' if cause else ''}. Run `mien models fetch` when online, "
-            "or set MIEN_MODELS to a folder that holds it."
+            f"{card.file} is not on disk and could not be downloaded ({type(error).__name__}). "
+            "Run `mien models fetch` when online, or set MIEN_MODELS to a folder that holds it."
         ) from error
+    if not intact:
+        raise ModelUnavailableError(
+            f"{card.file} arrived with another SHA-256 and was discarded. Try `mien models fetch`."
+        )
     log.info("Downloaded %s (%s licence) to %s.", card.name, card.license, path)
