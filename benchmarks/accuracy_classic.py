@@ -10,11 +10,12 @@ import functools
 import cv2
 import numpy as np
 from common import percent, photos_by_person, print_table
+from lbph_loop import largest_face
 from PIL import Image
 
 import mien
 
-DRAWS = {1: 30, 5: 20}
+DRAWS = {1: 30, 5: 15}
 DRAWS_AT_FULL_SIZE = 10
 
 muct = dict(list(photos_by_person("muct/*/*[ade]-*.jpg").items())[1::2])
@@ -22,7 +23,6 @@ yale = {
     name: list({photo.read_bytes(): photo for photo in photos}.values())
     for name, photos in photos_by_person("yale/subject*", lambda path: path.stem).items()
 }
-cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
 
 
 def split_muct(photos, rng):
@@ -51,12 +51,7 @@ def mien_answers(enrolled, probes):
 
 @functools.cache
 def peer_crop(path):
-    image = np.asarray(Image.open(path).convert("L"))
-    for x, y, side, _ in sorted(cascade.detectMultiScale(image, 1.1, 5), key=lambda box: -box[2]):
-        return cv2.resize(
-            image[y : y + side, x : x + side], (100, 100), interpolation=cv2.INTER_AREA
-        )
-    return None
+    return largest_face(np.asarray(Image.open(path).convert("L")))
 
 
 def peer_answers(enrolled, probes):

@@ -16,7 +16,7 @@ from PIL import Image
 import mien
 from mien.models.files import in_use
 
-RUNS = 5
+RUNS = 3
 MIEN = Path(sys.executable).with_name("mien")
 LOOP = [sys.executable, Path(__file__).with_name("opencv_loop.py"), *(m.fetch() for m in in_use())]
 # Started from a small process, because a child's peak memory begins at its parent's.
@@ -82,11 +82,15 @@ def main(folder):
     print_table(
         ("Photos", "Count", "mien", "OpenCV loop", "Speed"), (row(*entry) for entry in sets.items())
     )
+    frontal = sets["MUCT, 0.3 MP"][:100]
+    lbph = [sys.executable, Path(__file__).with_name("lbph_loop.py"), *frontal]
     others = {
         "`mien --help`": [MIEN, "--help"],
-        "`classic`, 100 MUCT photos": identify(sets["MUCT, 0.3 MP"][:100], "classic"),
+        "`classic`, 100 MUCT photos": identify(frontal, "classic"),
+        "OpenCV's Haar and LBPH, the same photos": lbph,
     }
-    print_table(("Command", "Time"), ((k, f"{in_turns(c)[0]:.2f} s") for k, c in others.items()))
+    times = (f"{time:.2f} s" for time in in_turns(*others.values()))
+    print_table(("Command", "Time"), zip(others, times, strict=True))
 
     def peak(count):
         command = [sys.executable, "-c", PEAK, *identify(photos("muct/*/*.jpg", count))]
