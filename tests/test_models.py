@@ -1,0 +1,191 @@
+import hashlib
+import os
+import socket
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from conftest import PEOPLE, VISITORS, run
+
+import mien
+from mien.models import cards, files
+
+PHOTO = VISITORS / "s06-6.png"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture
+def hub(own_models, tmp_path, monkeypatch):
+    """A hub on loopback that serves YuNet, which is taken off the disk."""
+    yunet = own_models / cards.YUNET.file
+
+    class Hub(BaseHTTPRequestHandler):
+        content, requests = yunet.read_bytes(), []
+
+        def do_HEAD(self):
+            Hub.requests.append((self.path, dict(self.headers)))
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("ETag", hashlib.sha256(Hub.content).hexdigest())
+            self.send_header("Content-Length", str(len(Hub.content)))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(Hub.content)
+
+    yunet.unlink()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_TOKEN", "hf_private")
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    yield Hub
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_model_is_downloaded_once_and_nothing_private_is_sent(hub):
+    assert "missing" in run("models", "list").stdout
+    assert not hub.requests
+    assert "Downloaded yunet" in run("detect", PHOTO).stderr
+    assert {path for path, _ in hub.requests} == {
+        f"/{cards.YUNET.repository}/resolve/main/{cards.YUNET.file}"
+    }
+    assert "hf_private" not in repr(hub.requests)
+    hub.requests.clear()
+    run("models", "fetch")
+    assert not hub.requests
+    assert "missing" not in run("models", "list").stdout
+
+
+def test_a_download_with_another_hash_is_not_kept(hub, tmp_path):
+    hub.content = b"something else"
+    assert "another SHA-256" in run("models", "fetch", status=1).stderr
+    assert not list((tmp_path / "cache/models").iterdir())
+
+
+def test_an_unreachable_hub_costs_one_line(monkeypatch):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{unanswered.getsockname()[1]}")
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        (line,) = run("verify", PHOTO, PHOTO).stderr.splitlines()
+    assert line.endswith("using classic.")
+
+
+def test_a_method_that_was_asked_for_is_never_swapped():
+    done = run("identify", PHOTO, "--known", PEOPLE, "--method", "neural", status=1)
+    assert "mien models fetch" in done.stderr
+    assert not done.stdout
+
+
+@pytest.mark.parametrize(
+    ("spoil", "advice"),
+    [
+        (lambda folder: (folder / "mobilefacenet.onnx").unlink(), "Put it there"),
+        (lambda folder: (folder / "mobilefacenet.onnx").write_text("x"), "Restore the file"),
+        (lambda folder: (folder / cards.YUNET.file).write_text("x"), "mien models fetch"),
+        (lambda folder: (folder / "second.TOML").touch(), "Keep one"),
+        (lambda folder: folder.rename(folder.with_name("moved")), "not a folder"),
+    ],
+)
+def test_a_missing_or_altered_model_gets_advice(own_models, spoil, advice):
+    spoil(own_models)
+    assert advice in run("verify", PHOTO, PHOTO, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("sha256", "#", "needs 'sha256'"),
+        ("channels =", "chanels =", "unknown field 'chanels'"),
+        ('"RGB"', '"YUV"', "RGB or BGR"),
+        ("std = 1.0", "std = 0", "positive"),
+        ("size = 112", "size = 160", "size = 112"),
+        ("0.454", "0.1", "higher cosine"),
+        ("role =", "role", "line 3"),
+    ],
+)
+def test_a_wrong_card_names_the_cause(own_models, old, new, cause):
+    edit(own_models / "mobilefacenet.toml", old, new)
+    with pytest.raises(mien.ModelError, match=cause):
+        files.embedder()
+
+
+def test_a_card_saved_on_windows_reads_the_same(own_models):
+    path = own_models / "mobilefacenet.toml"
+    clean = cards.read_card(path)
+    path.write_text(path.read_text().replace("RGB", "rgb"), encoding="utf-8-sig", newline="\r\n")
+    assert cards.read_card(path) == clean
+
+
+def test_a_cards_preprocessing_is_applied(own_models):
+    from mien.models.runtime import Network
+
+    pixels = np.random.default_rng(0).integers(10, 120, (112, 112, 3), np.uint8)
+    plain = Network(files.embedder(), 112)((pixels[..., ::-1] - 10) * 2)
+    for old, new in (('"RGB"', '"BGR"'), ("mean = 0.0", "mean = 10"), ("std = 1.0", "std = 0.5")):
+        edit(own_models / "mobilefacenet.toml", old, new)
+    carded = Network(files.embedder(), 112)(pixels)
+    assert np.corrcoef(plain, carded)[0, 1] > 0.998
+
+
+def test_vectors_of_two_embedders_are_never_compared_but_people_can_be_forgotten(
+    own_models, enrolled
+):
+    path = enrolled("neural")
+    edit(own_models / "mobilefacenet.toml", "std = 1.0", "std = 1.01")
+    assert "other weights" in run("identify", PHOTO, "-g", path, status=1).stderr
+    run("people", "forget", "s12", "-g", path, "--yes")
+    run("rebuild", "-g", path)
+    assert " s06 " in run("identify", PHOTO, "-g", path).stdout
+
+
+def test_a_spoilt_compile_cache_is_made_again(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
+    first = run("detect", PHOTO, "--json").stdout
+    (cached,) = (tmp_path / "compiled").iterdir()
+    cached.write_bytes(cached.read_bytes()[:9999])
+    assert run("detect", PHOTO, "--json").stdout == first
+
+
+WATCHED = """
+import sys
+def watch(event, arguments):
+    if event.startswith(("socket.", "urllib.", "subprocess.", "os.fork")):
+        print("CONNECTION", event, file=sys.stderr)
+sys.addaudithook(watch)
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "connects"),
+    [
+        ("from mien.cli import main; main()", False),
+        ("import mien; mien.verify(sys.argv[2], sys.argv[2], method='neural')", False),
+        ("import socket; socket.socket().close()", True),  # The watch itself works.
+    ],
+)
+def test_with_models_on_disk_no_connection_is_opened(models, tmp_path, program, connects):
+    # OpenVINO keeps quiet in CI and once a user has declined, so neither may be what passes this.
+    environment = {"HOME": tmp_path, "MIEN_MODELS": models, "PATH": os.environ["PATH"]}
+    arguments = ["identify", PHOTO, "--known", PEOPLE]
+    done = subprocess.run(
+        [sys.executable, "-c", WATCHED + program, *arguments],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert ("CONNECTION" in done.stderr) == connects, done.stderr
+    assert not (tmp_path / "intel").exists()

@@ -1,0 +1,173 @@
+import io
+import os
+import struct
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import VISITORS, records, run
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageOps
+
+import mien
+from mien.media.files import inputs
+from mien.media.photo import Photo
+
+FACE = VISITORS / "s06-6.png"
+
+
+def encoded(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def variants(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("variants")
+    tool, photo = shared / "tools/make_photo_variants.py", shared / "data/muct/004/i004qd-mn.jpg"
+    subprocess.run([sys.executable, tool, photo, folder], check=True)
+    return folder
+
+
+def test_every_form_of_a_photo_gives_the_same_name(variants, shared, method, tmp_path):
+    path = tmp_path / "gallery"
+    with mien.Gallery(path, method=method) as gallery:
+        for name in ("000", "004", "008"):
+            gallery.enroll(name, sorted((shared / "data/muct" / name).glob("*a-*")))
+    done = run("identify", variants, "-g", path, "--json", status=1)
+    results = {os.path.relpath(record["file"], variants): record for record in records(done)}
+
+    assert results.pop("same/no_end_marker.jpg")["error"].startswith("damaged photo")
+    refused = [results.pop(f"refuse/{file.name}") for file in (variants / "refuse").iterdir()]
+    assert [(record["status"], bool(record["error"])) for record in refused] == [
+        ("error", True)
+    ] * 8
+    assert len(results) == 46
+    box = np.array(results["same/plain.png"]["faces"][0]["box"])
+    for file, record in results.items():
+        (face,) = [face for face in record["faces"] if face["name"]]
+        assert face["name"] == "004", file
+        enlarged = (24e6 / (480 * 640)) ** 0.5 if "24mp" in file else 1
+        assert np.allclose(np.array(face["box"]) / enlarged, box, atol=25), file
+    assert "Passed over 7 files" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_photos_are_upright_at_every_scale(kind, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    data = encoded(Image.open(FACE).resize((240, 320)), kind, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGB")
+    photo = Photo(data)
+    assert photo.size == upright.size
+    for shrink in (4, 1):
+        difference = photo.scaled(1 / shrink).astype(int) - np.asarray(upright.reduce(shrink))
+        assert np.abs(difference).mean() < 2
+
+
+def test_odd_camera_tags_do_not_stop_a_turned_photo():
+    entries = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    assert Photo(encoded(Image.open(FACE), "JPEG", exif=exif)).scaled(1).shape == (92, 112, 3)
+
+
+@pytest.mark.parametrize("factor", [257, 16, 4])
+def test_deep_grey_keeps_its_picture(factor):
+    grey = np.array(Image.open(FACE))
+    grey[0, 0] = 255
+    pixels = Photo(encoded(Image.fromarray(grey.astype(np.uint16) * factor), "PNG")).scaled(1)
+    assert np.array_equal(pixels[..., 0], grey)
+
+
+def test_colour_under_transparent_pixels_does_not_show():
+    assert Photo(Image.new("RGBA", (4, 4), (0, 255, 0, 0))).scaled(1).min() == 255
+
+
+def test_paths_bytes_images_and_arrays_are_the_same_photo():
+    image = Image.open(FACE)
+    sources = [
+        str(FACE),
+        FACE.read_bytes(),
+        image,
+        np.asarray(image.convert("RGB")),
+        np.array(image),
+    ]
+    assert all(np.array_equal(Photo(s).scaled(1), Photo(FACE).scaled(1)) for s in sources)
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros((9, 9, 3)), np.zeros((3, 9, 9), np.uint8), np.zeros((0, 9, 3), np.uint8)]
+)
+def test_other_arrays_are_refused(array):
+    with pytest.raises(mien.PhotoError):
+        Photo(array)
+
+
+def test_200_megapixels_are_read_and_pillow_keeps_its_own_limit():
+    limit = Image.MAX_IMAGE_PIXELS
+    giant = Image.new("L", (16_000, 12_500), 60)
+    giant.paste(Image.open(FACE).resize((2760, 3360)), (9000, 4000))
+    for kind, options in (("JPEG", {}), ("TIFF", {"compression": "packbits"})):
+        (face,) = mien.locate(encoded(giant, kind, **options), method="classic")
+        assert 9000 < face.eyes[0][0] < face.eyes[1][0] < 9000 + 2760
+    assert limit == Image.MAX_IMAGE_PIXELS
+
+
+def test_over_250_megapixels_are_refused_from_the_header():
+    with pytest.raises(mien.PhotoError, match="250 megapixels"):
+        Photo(b"P5 16000 15700 255\n")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 3000), (40_000, 2), (33, 7)])
+def test_odd_shapes_hold_no_face(size, method):
+    assert mien.locate(Image.effect_noise(size, 50), method=method) == []
+
+
+@given(
+    st.sampled_from(["JPEG", "PNG", "GIF", "TIFF", "BMP"]), st.floats(0, 1), st.binary(max_size=4)
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_spoilt_file_gives_pixels_or_a_photo_error(kind, place, junk):
+    data = bytearray(encoded(Image.open(FACE).reduce(8), kind))
+    start = int(place * len(data))
+    data[start : start + 4] = junk
+    try:
+        assert Photo(bytes(data)).scaled(0.5).dtype == np.uint8
+    except mien.PhotoError as error:
+        assert str(error)
+
+
+def test_heic_without_its_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(mien.PhotoError, match=r"pip install .*heic"):
+        Photo(b"\0\0\0\x18ftypheic" + bytes(40))
+
+
+def test_a_raw_files_thumbnail_is_not_taken_for_the_photo():
+    with pytest.raises(mien.PhotoError, match="RAW"):
+        Photo(encoded(Image.open(FACE), "TIFF", tiffinfo={254: 1}))
+
+
+def test_folders_are_walked_in_order_past_loops_and_thumbnails(tmp_path):
+    for name in ("b.jpg", "a/2.png", "a/1", ".thumbnails/t.png", "a/@eaDir/t.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a/loop").symlink_to(tmp_path)
+    found = [os.path.relpath(item.label, tmp_path) for item in inputs(tmp_path)]
+    assert found == ["a/1", "a/2.png", "b.jpg"]
+
+
+def test_other_files_are_passed_over_and_counted(tmp_path):
+    (tmp_path / "photo.txt").write_bytes(FACE.read_bytes())
+    others = {".DS_Store": "\0\0\0\1Bud1", "._a.jpg": "\0\5\26\7", "a.xmp": "<x/>", "none": ""}
+    others |= {"cars.txt": "BMW and others, listed", "levels.txt": "P1 was the first level"}
+    for name, text in others.items():
+        (tmp_path / name).write_text(text)
+    os.mkfifo(tmp_path / "pipe")
+    done = run("detect", tmp_path, "--method", "classic", "--json", timeout=60)
+    assert [record["status"] for record in records(done)] == ["ok"]
+    assert "Passed over 7 files" in done.stderr

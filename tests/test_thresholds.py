@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mien
+from mien.classify.templates import MeanTemplates
+from mien.gallery.thresholds import Calibration, measure_strangers
+from mien.linalg import unit
+from mien.pipeline.method import Strangers
+
+PRIOR = Strangers(0.06, 0.105, {1e-2: 0.235, 1e-3: 0.32, 1e-4: 0.393})
+
+
+def population(rng, people, likeness):
+    """Three vectors a person. `likeness` is what everyone has in common."""
+    identities = rng.normal(size=(people, 1, 128)) + likeness
+    vectors = unit(identities + rng.normal(0, 0.6, (people, 3, 128))).reshape(-1, 128)
+    return vectors, np.repeat(np.arange(people), 3)
+
+
+@pytest.mark.parametrize(("people", "likeness"), [(1, 0), (5, 0.3), (50, 0.6), (1000, 0.6)])
+@pytest.mark.parametrize("target", [0.01, 0.1])
+def test_the_stranger_rate_holds_at_every_size(people, likeness, target):
+    rng, matcher = np.random.default_rng(0), MeanTemplates()
+    vectors, labels = population(rng, people, likeness)
+    calibration = Calibration(PRIOR, people, measure_strangers(matcher, vectors, labels))
+    fitted, threshold = matcher.fit(vectors, labels), calibration.threshold(target)
+    strangers = matcher.scores(fitted, population(rng, 2000, likeness)[0])
+    assert np.mean(strangers.max(axis=1) >= threshold) <= target
+    assert threshold < 0.72  # Where the enrolled people's own new photos score 0.8 and more.
+
+
+def test_one_person_under_two_names_barely_moves_the_measurement():
+    vectors, labels = population(np.random.default_rng(0), 20, 0)
+    before = measure_strangers(MeanTemplates(), vectors, labels)
+    vectors[3:6] = vectors[:3]
+    assert measure_strangers(MeanTemplates(), vectors, labels) == pytest.approx(before, abs=0.01)
+
+
+@given(st.integers(1, 10**6), st.floats(1e-8, 0.9))
+def test_a_stricter_target_raises_the_threshold(people, target):
+    calibration = Calibration(PRIOR, people, (0.0, 0.09))
+    assert calibration.threshold(target / 2) > calibration.threshold(target)
+
+
+def test_the_card_is_a_floor_between_and_beyond_its_points():
+    easy = Strangers(0, 0.001, PRIOR.false_match)
+    assert Calibration(easy, 1).threshold(3e-3) == 0.32
+    assert Calibration(easy, 1).threshold(3 * 10**-3.5) == pytest.approx((0.32 + 0.393) / 2)
+    assert Calibration(easy, 1).threshold(3e-5) == pytest.approx(0.393 + 0.073)
+
+
+@pytest.mark.parametrize("target", [0, 1, -0.1, 5, float("nan")])
+def test_an_impossible_target_is_refused(target):
+    with pytest.raises(mien.UsageError, match="1 stranger in 100"):
+        Calibration(PRIOR, 1).threshold(target)
