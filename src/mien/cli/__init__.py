@@ -1,6 +1,7 @@
 """The command line: parse, call the API, print."""
 
 import gc
+import importlib
 import io
 import os
 import sys
@@ -8,22 +9,37 @@ from contextlib import suppress
 
 import click
 
-from mien.cli import faces, info, people
 from mien.cli.terminal import notice, show_notices
 from mien.errors import MienError, UsageError
 
 
+# Each command's module, which is imported only to run it or to list it.
+_COMMANDS = {
+    "enroll": "people",
+    "identify": "faces",
+    "verify": "faces",
+    "detect": "faces",
+    "people": "people",
+    "rebuild": "people",
+    "methods": "info",
+    "models": "info",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"mien.cli.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
 @click.group(
-    commands=[
-        people.enroll,
-        faces.identify,
-        faces.verify,
-        faces.detect,
-        people.people,
-        people.rebuild,
-        info.methods,
-        info.models,
-    ],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="mien")

@@ -85,7 +85,7 @@ class Gallery:
         self, photo: Source, *, cropped: bool = False, false_alarms: float = FALSE_ALARMS
     ) -> list[Face]:
         """The faces of one photo, from left to right. Raises `PhotoError` if it is unreadable."""
-        return self._index().identify(Photo(photo), cropped, false_alarms)
+        return self.index().identify(Photo(photo), cropped, false_alarms)
 
     def identify_all(
         self,
@@ -97,14 +97,14 @@ class Gallery:
     ) -> Iterator[Report[Face]]:
         """A report for each photo in files and folders, made on all cores, in input order."""
         check_false_alarms(false_alarms)
-        self._index()
+        self.index()
         return reports(
-            lambda photo: self._index().identify(photo, cropped, false_alarms), photos, progress
+            lambda photo: self.index().identify(photo, cropped, false_alarms), photos, progress
         )
 
     def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
         """The least score that earns a name."""
-        return self._index().calibration.threshold(false_alarms)
+        return self.index().calibration.threshold(false_alarms)
 
     def people(self) -> list[Person]:
         return self._store.people()
@@ -175,7 +175,8 @@ class Gallery:
             )
         return ready_method(method.name)
 
-    def _index(self) -> Index:
+    def index(self) -> Index:
+        """The gallery's present state, for layers that bring their own vectors."""
         with self._store.transaction():
             revision = self._store.revision()
             if self._cached is None or self._cached[0] != revision:
