@@ -12,7 +12,6 @@ import click
 from mien.cli.terminal import notice, show_notices
 from mien.errors import MienError, UsageError
 
-
 # Each command's module, which is imported only to run it or to list it.
 _COMMANDS = {
     "enroll": "people",
