@@ -22,6 +22,8 @@ class Detection:
     """Landmarks to align by. The first two are the eyes, the viewer's left first."""
     confidence: float
     """From 0 to 1; comparable only within one detector."""
+    eyes_found: bool = True
+    """False if the eyes did not show, so that `points` only says where eyes usually are."""
 
     @property
     def eyes(self) -> Array:

@@ -1,0 +1,76 @@
+"""OpenCV's scanner for cascade files, made safe to share between threads."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from mien.errors import ModelError
+from mien.linalg import Array
+from mien.media.photo import Pixels
+
+_NO_CASCADES = (
+    "This OpenCV has no Haar cascades. Uninstall the other OpenCV wheels, then: "
+    "pip install --force-reinstall opencv-contrib-python-headless"
+)
+_NOT_A_CASCADE = "This is not an OpenCV cascade in XML, such as `mien cascade train` writes."
+
+
+class Scanner:
+    """Runs the cascade whose XML text `read` returns. Nothing is read before it is needed."""
+
+    def __init__(self, read: Callable[[], str]) -> None:
+        self._read = read
+        self._local = threading.local()  # A classifier keeps the picture that it is scanning.
+
+    @classmethod
+    def bundled(cls, name: str) -> Self:
+        """One of the cascades that come with OpenCV."""
+
+        def read() -> str:
+            try:
+                return (Path(cv2.__file__).with_name("data") / name).read_text("latin-1")
+            except FileNotFoundError:
+                raise ModelError(_NO_CASCADES) from None
+
+        return cls(read)
+
+    def load(self) -> "cv2.CascadeClassifier":
+        if not hasattr(self._local, "classifier"):
+            self._local.classifier = _parse(self._read())
+        classifier: cv2.CascadeClassifier = self._local.classifier
+        return classifier
+
+    @property
+    def window(self) -> int:
+        """The width of the smallest thing that it finds."""
+        return self.load().getOriginalWindowSize()[0]
+
+    def scan(
+        self, image: Pixels, least_hits: int = 0, widths: tuple[int, int] = (0, 0)
+    ) -> tuple[Array, Array]:
+        """Boxes in a grey image, and how many windows were merged into each.
+
+        With `least_hits` 0 every accepted window is a box. `widths` bounds their size.
+        """
+        least, most = ((width, width) for width in widths)
+        found, hits = self.load().detectMultiScale2(image, 1.1, least_hits, 0, least, most)
+        corners, sides = np.hsplit(np.reshape(found, (-1, 4)).astype(float), 2)
+        return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
+
+
+def _parse(xml: str) -> "cv2.CascadeClassifier":
+    if not hasattr(cv2, "CascadeClassifier"):
+        raise ModelError(_NO_CASCADES)
+    classifier, storage = cv2.CascadeClassifier(), cv2.FileStorage()
+    try:
+        usable = storage.open(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        usable = usable and classifier.read(storage.getFirstTopLevelNode())
+    except cv2.error as error:
+        raise ModelError(_NOT_A_CASCADE) from error
+    if not usable or classifier.empty():
+        raise ModelError(_NOT_A_CASCADE)
+    return classifier
