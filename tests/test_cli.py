@@ -16,7 +16,7 @@ S06, S12 = VISITORS / "s06-6.png", VISITORS / "s12-5.png"
 
 
 def test_the_readme_command_works_with_no_model_hub():
-    arguments = re.search(r"&& mien (identify .*)", (ROOT / "README.md").read_text())[1].split()
+    arguments = re.search(r"&& mien (identify [^#]*)", (ROOT / "README.md").read_text())[1].split()
     done = run(*arguments, cwd=ROOT)
     rows = [line.split() for line in done.stdout.splitlines()[1:]]
     assert len(rows) == 20
@@ -115,7 +115,7 @@ def test_false_alarms_may_be_a_percentage(enrolled):
     [
         ([], "either -g FILE or --known"),
         (["--known", PEOPLE, "--json", "--csv"], "not both"),
-        (["--known", PEOPLE, "--method", "magic"], "Choose from"),
+        (["--known", PEOPLE, "--method", "magic"], "mien methods"),
         (["--known", PEOPLE, "--false-alarms", "5"], "1 stranger in 100"),
         (["--known", "absent"], "not a folder"),
     ],

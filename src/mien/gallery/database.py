@@ -32,7 +32,10 @@ _SCHEMA = (
     "CREATE INDEX faces_by_photo ON faces (photo_digest)",
     """CREATE TABLE method (
         id INTEGER PRIMARY KEY CHECK (id = 1),
-        name TEXT NOT NULL, recipe TEXT NOT NULL, space TEXT NOT NULL)""",
+        name TEXT NOT NULL, definition TEXT, recipe TEXT NOT NULL, space TEXT NOT NULL)""",
+    """CREATE TABLE calibration (
+        id INTEGER PRIMARY KEY CHECK (id = 1),
+        shift REAL NOT NULL, false_alarms REAL NOT NULL, trials INTEGER NOT NULL)""",
     "CREATE TABLE fit (id INTEGER PRIMARY KEY CHECK (id = 1), arrays BLOB NOT NULL)",
 )
 _FOREIGN = "is not a mien gallery. Check the path, or give a new file name"

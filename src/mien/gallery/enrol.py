@@ -13,7 +13,7 @@ from mien.gallery.choose import Option, choose, options
 from mien.gallery.crops import Crop, cut, same_place
 from mien.gallery.index import refit
 from mien.gallery.names import clean_name, name_key
-from mien.gallery.store import NewFace, Store, StoredMethod
+from mien.gallery.store import NewFace, Store
 from mien.media.files import Input, inputs
 from mien.media.photo import Photo, Source
 from mien.pipeline.batch import each_photo
@@ -126,11 +126,11 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
         for theirs in by_person.values():
             person = store.find(theirs[0].name)
             known = [] if person is None else list(store.vectors(person)[0])
-            chosen = choose(method, [offer.faces for offer in theirs], known)
+            chosen = choose(method.pairwise, [offer.faces for offer in theirs], known)
             for offer, choice in zip(theirs, chosen, strict=True):
                 outcomes[offer] = _add_face(store, offer, choice)
         if any(outcome.status == "added" for outcome in outcomes.values()):
-            store.set_method(StoredMethod(method.name, method.recipe, method.space))
+            store.set_method(method)
             refit(store, method.matcher)
     return outcomes
 

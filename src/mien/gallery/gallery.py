@@ -15,8 +15,9 @@ from mien.gallery.thresholds import check_false_alarms
 from mien.media.files import Sources, inputs
 from mien.media.photo import Photo, Source
 from mien.pipeline.batch import reports
-from mien.pipeline.catalogue import get_method, known_name, methods, ready_method
+from mien.pipeline.catalogue import MODULES, choice_of, get_method, ready_method
 from mien.pipeline.method import Method
+from mien.pipeline.recipe import Choice
 from mien.types import FALSE_ALARMS, Enrolment, Face, Person, Progress, Report
 
 
@@ -34,15 +35,15 @@ class Gallery:
 
         A gallery takes its method with its first face, and keeps it until `rebuild`.
         """
-        self._asked = known_name(method) if method is not None else None
+        self._asked = choice_of(method) if method is not None else None
         self._store = Store(None if path is None else Path(path).expanduser(), create)
         self._cached: tuple[object, Index] | None = None
-        if self._asked and self.method != self._asked:
-            held = self.method
+        if self._asked and (held := self._choice()) and held != self._asked:
             self.close()
+            which = "another version of" if held.name == self._asked.name else "the method"
             raise UsageError(
-                f"{path} uses the {held} method. To change that, run: "
-                f"mien rebuild -g {path} --method {self._asked}"
+                f"{path} uses {which} {held.name}. To change that, run: "
+                f"mien rebuild -g {path} --method {method}"
             )
 
     def __enter__(self) -> Self:
@@ -57,11 +58,8 @@ class Gallery:
     @property
     def method(self) -> str | None:
         """The method's name, or None while a new gallery has yet to take the default."""
-        with self._store.transaction():
-            stored = self._store.method()
-            if self._asked and self._store.is_empty():
-                return self._asked
-            return stored.name if stored else None
+        choice = self._choice()
+        return choice.name if choice else None
 
     def enroll(
         self, name: str, photos: Sources, *, cropped: bool = False, progress: Progress | None = None
@@ -106,6 +104,13 @@ class Gallery:
         """The least score that earns a name."""
         return self.index().calibration.threshold(false_alarms)
 
+    def set_threshold(self, threshold: float, false_alarms: float, trials: int) -> None:
+        """Keep a measured threshold, as a shift that still holds after people come and go."""
+        with self._store.transaction(writing=True):
+            self._store.clear_calibration()
+            shift = threshold - self.threshold(false_alarms)
+            self._store.set_calibration(shift, false_alarms, trials)
+
     def people(self) -> list[Person]:
         return self._store.people()
 
@@ -142,29 +147,36 @@ class Gallery:
 
     def rebuild(self, method: str | None = None, *, progress: Progress | None = None) -> None:
         """Describe the stored faces again, with another method or with the same one."""
-        chosen = ready_method(method or self.method)
+        chosen = ready_method(method or self._choice())
         rebuild(self._store, chosen, progress)
-        self._asked = chosen.name
+        self._asked = chosen.choice
         self._store.compact()
+
+    def _choice(self) -> Choice | None:
+        with self._store.transaction():
+            stored = self._store.method()
+            if self._asked and self._store.is_empty():
+                return self._asked
+            return stored.choice if stored else None
 
     def _remove(self, person: int) -> None:
         self._store.remove(person)
         refit(self._store, self._method_of(self._store.method()).matcher)
 
     def _method_of(self, stored: StoredMethod | None) -> Method:
-        if stored is None or stored.name not in methods():
+        if stored is None or not (stored.choice.definition or stored.choice.name in MODULES):
             raise GalleryError(
                 f"{self._store.label} uses a method that this mien lacks. Upgrade mien, or run "
                 "`mien rebuild --method neural` on it."
             )
-        return get_method(stored.name)
+        return get_method(stored.choice)
 
     def _ready_method(self) -> Method:
         with self._store.transaction():
             stored, empty = self._store.method(), self._store.is_empty()
         if empty:
-            method = ready_method(self.method)
-            self._asked = method.name
+            method = ready_method(self._choice())
+            self._asked = method.choice
             return method
         method = self._method_of(stored)
         if stored and stored.space != method.space:
@@ -173,7 +185,7 @@ class Gallery:
                 f"has now, so its vectors cannot be compared. Set MIEN_MODELS as it was then, or "
                 f"run `mien rebuild` on it. It holds: {stored.recipe}"
             )
-        return ready_method(method.name)
+        return ready_method(method.choice)
 
     def index(self) -> Index:
         """The gallery's present state, for layers that bring their own vectors."""

@@ -1,10 +1,12 @@
 """A gallery's fit in memory: searching it and deciding on names."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mien.errors import GalleryError, UsageError
 from mien.gallery.store import Store
 from mien.gallery.thresholds import Calibration, measure_strangers
 from mien.linalg import Array, Fitted
@@ -12,6 +14,8 @@ from mien.media.photo import Photo
 from mien.pipeline.method import Matcher, Method, location
 from mien.pipeline.quality import TOO_SMALL, flaw
 from mien.types import Candidate, Face
+
+log = logging.getLogger("mien")
 
 CANDIDATES = 5
 
@@ -28,10 +32,10 @@ class Index:
         fitted, names = store.fit(), store.names()
         if fitted is None:
             return cls(method, [], {}, Calibration(method.strangers, 0))
-        people = fitted.pop("people").tolist()
-        calibration = Calibration(
-            method.strangers, len(people), tuple(fitted.pop("strangers").tolist())
-        )
+        if "problem" in fitted:
+            raise GalleryError(f"{store.label} cannot name anyone yet: {fitted['problem']}")
+        people, measured = fitted.pop("people").tolist(), tuple(fitted.pop("strangers").tolist())
+        calibration = Calibration(method.strangers, len(people), measured, store.threshold_shift())
         return cls(method, [names[person] for person in people], fitted, calibration)
 
     def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
@@ -76,8 +80,15 @@ def refit(store: Store, matcher: Matcher) -> None:
         store.set_fit(None)
         return
     people, labels = np.unique(owners, return_inverse=True)
+    try:
+        fitted = matcher.fit(vectors, labels)
+    except UsageError as error:
+        # The change stands all the same: people are enrolled one by one, and can always leave.
+        log.warning("The gallery cannot name anyone yet: %s", error)
+        store.set_fit({"problem": np.array(str(error))})
+        return
     strangers = np.array(measure_strangers(matcher, vectors, labels), float)
-    store.set_fit({**matcher.fit(vectors, labels), "people": people, "strangers": strangers})
+    store.set_fit({**fitted, "people": people, "strangers": strangers})
 
 
 def _each_name_once(faces: list[Face]) -> list[Face]:

@@ -5,7 +5,7 @@ import logging
 from mien.errors import PhotoError
 from mien.gallery.crops import describe_crop
 from mien.gallery.index import refit
-from mien.gallery.store import Store, StoredMethod
+from mien.gallery.store import Store
 from mien.linalg import Array
 from mien.parallel import ordered_map
 from mien.pipeline.method import Method
@@ -34,7 +34,8 @@ def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
     with store.transaction(writing=True):
         for face in store.face_ids():
             store.set_vector(face, vectors[face] if face in vectors else describe(face))
-        store.set_method(StoredMethod(method.name, method.recipe, method.space))
+        store.set_method(method)
+        store.clear_calibration()
         refit(store, method.matcher)
 
     for person in store.people():

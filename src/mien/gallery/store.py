@@ -15,13 +15,15 @@ from mien.gallery.crops import Crop
 from mien.gallery.database import Database
 from mien.gallery.names import name_key
 from mien.linalg import Array, Fitted, Labels
+from mien.pipeline.method import Method
+from mien.pipeline.recipe import Choice
 from mien.types import Person
 
 _VECTOR_TYPE = "<f4"
 
 
 class StoredMethod(NamedTuple):
-    name: str
+    choice: Choice
     recipe: str
     space: str
 
@@ -36,11 +38,24 @@ class NewFace:
 
 class Store(Database):
     def method(self) -> StoredMethod | None:
-        rows = self._query("SELECT name, recipe, space FROM method")
-        return StoredMethod(*rows[0]) if rows else None
+        for name, definition, *rest in self._query(
+            "SELECT name, definition, recipe, space FROM method"
+        ):
+            return StoredMethod(Choice(name, definition), *rest)
+        return None
 
-    def set_method(self, method: StoredMethod) -> None:
-        self._query("REPLACE INTO method VALUES (1, ?, ?, ?)", *method)
+    def set_method(self, method: Method) -> None:
+        row = *method.choice, method.recipe, method.space
+        self._query("REPLACE INTO method VALUES (1, ?, ?, ?, ?)", *row)
+
+    def threshold_shift(self) -> float:
+        return sum(shift for (shift,) in self._query("SELECT shift FROM calibration"))
+
+    def set_calibration(self, shift: float, false_alarms: float, trials: int) -> None:
+        self._query("REPLACE INTO calibration VALUES (1, ?, ?, ?)", shift, false_alarms, trials)
+
+    def clear_calibration(self) -> None:
+        self._query("DELETE FROM calibration")
 
     def people(self) -> list[Person]:
         rows = self._query(

@@ -1,6 +1,7 @@
 """From "at most this share of strangers gets a name" to a score. docs/thresholds.md explains it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -27,18 +28,23 @@ class Calibration:
 
     prior: Strangers
     people: int
-    measured: tuple[float, float] = (0, 0)
-    """Centre and spread, from `measure_strangers`."""
+    measured: tuple[float, ...] = ()
+    """Centre and spread, from `measure_strangers`; empty if it could not tell."""
+    shift: float = 0
+    """What `mien calibrate` measured on the user's own photos."""
 
     def threshold(self, false_alarms: float) -> float:
         share = check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
         evidence = max(self.people - 2, 0)
         trust = evidence / (evidence + _PRIOR_PEOPLE)
-        centre = trust * self.measured[0] + (1 - trust) * self.prior.centre
-        spread = trust * self.measured[1] + (1 - trust) * self.prior.spread
+        prior = self.prior.centre, self.prior.spread
+        centre, spread = (
+            trust * measured + (1 - trust) * cautious
+            for measured, cautious in zip(self.measured or prior, prior, strict=True)
+        )
         z = -_NORMAL.inv_cdf(share)
         own = centre + spread * (z + _HEAVY_TAIL * z**3)
-        return round(max(own, _on_curve(self.prior.false_match, share)), 4)
+        return round(max(own, _on_curve(self.prior.false_match, share)) + self.shift, 4)
 
 
 def check_false_alarms(share: float) -> float:
@@ -50,7 +56,7 @@ def check_false_alarms(share: float) -> float:
     return share
 
 
-def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple[float, float]:
+def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple[float, ...]:
     """Let enrolled people play strangers against a fit that has not seen them.
 
     Returns the centre and the upper spread of their scores. Both come from quantiles, so that one
@@ -58,18 +64,21 @@ def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple
     """
     people = int(labels.max()) + 1
     if people < 3:
-        return 0, 0
-    faces = np.flatnonzero(np.isin(labels, spread_out(people, _MOST_PEOPLE)))
-    faces = faces[spread_out(len(faces), _MOST_FACES)]
+        return ()
+    sampled = spread_out(people, _MOST_PEOPLE)
+    theirs = [np.flatnonzero(labels == person) for person in sampled]
+    faces = np.concatenate(
+        [own[spread_out(len(own), _MOST_FACES // len(sampled))] for own in theirs]
+    )
     folds = _renumbered(labels[faces]) % _FOLDS
     scores = []
     for fold in np.unique(folds):
         known, strangers = faces[folds != fold], faces[folds == fold]
-        if len(known):
+        with suppress(UsageError):  # The matcher may need more people or photos than a fold has.
             fitted = matcher.fit(vectors[known], _renumbered(labels[known]))
             scores.append(matcher.scores(fitted, vectors[strangers]).ravel())
     if not scores:
-        return 0, 0
+        return ()
     centre, upper = np.quantile(np.concatenate(scores), [0.5, 0.9]).tolist()
     return centre, (upper - centre) / _NORMAL.inv_cdf(0.9)
 

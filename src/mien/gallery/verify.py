@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from mien.errors import FaceError, PhotoError
+from mien.errors import FaceError, PhotoError, UsageError
 from mien.gallery.choose import Option, contenders, likeness_to, options, usable
 from mien.gallery.thresholds import Calibration, check_false_alarms
 from mien.media.photo import Photo, Source
@@ -29,6 +29,11 @@ def verify(
     """
     check_false_alarms(false_alarms)
     chosen = ready_method(method)
+    if chosen.pairwise is not chosen:
+        raise UsageError(
+            f"{chosen.name} learns from a gallery of several people, so it cannot compare two "
+            "photos alone. Use neural or classic, or enrol people and identify."
+        )
 
     def main_faces(labelled: tuple[str, Source]) -> tuple[Photo, list[Option]]:
         label, source = labelled

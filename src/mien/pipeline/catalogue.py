@@ -1,20 +1,22 @@
-"""The methods by name. Each is a module with a `build` function, imported only when used."""
+"""The methods by name: a module with a `build` function, or a TOML file in `recipes`."""
 
 import functools
 import importlib
 import logging
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mien.errors import ModelUnavailableError, UsageError
 from mien.parallel import ordered_map
+from mien.pipeline.recipe import Choice, one_of, read_recipe
 
 if TYPE_CHECKING:
     from mien.pipeline.method import Method
 
 log = logging.getLogger("mien")
 
-_SUMMARIES = {
+MODULES = {
     "neural": "YuNet and an embedding network. The default, for photos taken anywhere.",
     "classic": "Haar cascade, pupils, Gabor features and a discriminant learnt from the gallery. "
     "No download; for faces that look at the camera.",
@@ -23,35 +25,49 @@ _SUMMARIES = {
 
 def methods() -> dict[str, str]:
     """The name and summary of every method."""
-    return dict(_SUMMARIES)
+    return MODULES | {name: read_recipe(path)[0] for name, path in _recipes().items()}
 
 
-def known_name(name: str) -> str:
-    if (clean := name.strip().lower()) not in _SUMMARIES:
-        raise UsageError(f"There is no method {name!r}. Choose from: {', '.join(_SUMMARIES)}.")
-    return clean
+def choice_of(method: str | os.PathLike[str] | Choice) -> Choice:
+    """From a method's name or a recipe file's path."""
+    if isinstance(method, Choice):
+        return method
+    if (path := Path(method)).suffix.lower() == ".toml":
+        return Choice(path.name, read_recipe(path)[1])
+    if path.name in MODULES:
+        return Choice(path.name)
+    try:
+        name = one_of(os.fspath(method), [*MODULES, *_recipes()], "method")
+    except UsageError as error:
+        raise UsageError(f"{error}. See `mien methods`, or give a recipe's .toml file.") from None
+    return Choice(name, None if name in MODULES else read_recipe(_recipes()[name])[1])
 
 
-def get_method(name: str) -> "Method":
+def get_method(method: str | Choice) -> "Method":
     """A method whose models load on first use, once a process."""
-    return _built(known_name(name), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
+    return _built(choice_of(method), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
 
 
-def ready_method(name: str | None, describing: bool = True) -> "Method":
+def ready_method(asked: str | Choice | None, describing: bool = True) -> "Method":
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
-    method = get_method(name or "neural")
+    method = get_method(asked or "neural")
     stages = [method.detector.load, method.describer.load] if describing else [method.detector.load]
     try:
         list(ordered_map(lambda load: load(), stages))
     except ModelUnavailableError:
-        if name:
+        if asked:
             raise
         log.warning("The neural models are not on disk and could not be downloaded: using classic.")
         return ready_method("classic")
     return method
 
 
-@functools.cache
-def _built(name: str, *_model_folders: str | None) -> "Method":
-    method: Method = importlib.import_module(f"mien.pipeline.{name}").build()
+def _recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+
+
+@functools.lru_cache(maxsize=64)
+def _built(choice: Choice, *_model_folders: str | None) -> "Method":
+    module, arguments = ("custom", choice) if choice.definition else (choice.name, ())
+    method: Method = importlib.import_module(f"mien.pipeline.{module}").build(*arguments)
     return method

@@ -9,6 +9,7 @@ import numpy as np
 from mien.detect.detection import Detection, Detector
 from mien.linalg import Array, Fitted, Labels
 from mien.media.photo import Photo
+from mien.pipeline.recipe import Choice
 from mien.types import Location
 
 
@@ -52,6 +53,21 @@ class Method:
     strangers: Strangers
     least_face: int
     """A smaller face, in pixels, is too small to judge."""
+    definition: str | None = None
+    """Of the recipe that it was built from, if any."""
+    base: "Method | None" = None
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.name, self.definition)
+
+    @property
+    def pairwise(self) -> "Method":
+        """A method for the same faces and vectors that can be fitted on one person.
+
+        Most classical methods cannot, but choosing and following a face needs that.
+        """
+        return self.base or self
 
     @property
     def recipe(self) -> str:

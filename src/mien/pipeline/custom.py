@@ -1,0 +1,84 @@
+"""Building a method from a recipe's definition."""
+
+import importlib
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mien.detect.cascade import Cascade
+from mien.detect.detection import Detection, Detector
+from mien.errors import UsageError
+from mien.linalg import Array, Fitted, Labels
+from mien.media.photo import Photo
+from mien.models import files
+from mien.pipeline import classic
+from mien.pipeline.align import SIZE, aligned, eyes_in, steady_eyes
+from mien.pipeline.method import Method, Strangers
+from mien.pipeline.staged import staged
+
+# On the scale of `Staged`. So wide that a gallery of a few people names almost nobody.
+_STRANGERS = Strangers(centre=0.2, spread=0.25)
+
+
+@dataclass(frozen=True)
+class PixelDescriber:
+    size: tuple[int, int]
+
+    @property
+    def recipe(self) -> str:
+        return f"grey pixels 1: crop {self.size}"
+
+    def load(self) -> None:
+        """There is nothing to load."""
+
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
+        return aligned(photo, steady_eyes(face), self.size).ravel() / np.float32(255)
+
+
+@dataclass(frozen=True)
+class _ClassicOnPixels:
+    """The matcher of `classic`, for the vectors of a `PixelDescriber`."""
+
+    size: tuple[int, int]
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+        return classic.MATCHER.fit(self._described(vectors), labels)
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        return classic.MATCHER.scores(fitted, self._described(vectors))
+
+    def _described(self, vectors: Array) -> Array:
+        crops = (vectors * 255).round().astype(np.uint8).reshape(-1, *self.size[::-1])
+        return np.array(
+            [classic.gabor_vector(aligned(Photo(c), eyes_in(self.size))) for c in crops]
+        )
+
+
+def build(name: str, definition: str) -> Method:
+    recipe = json.loads(definition)
+    shape: tuple[int, ...] = (-1,)
+    if recipe["describer"] == "pixels":
+        width, height = size = tuple(recipe.get("size", SIZE))
+        base = replace(
+            classic.build(), describer=PixelDescriber(size), matcher=_ClassicOnPixels(size)
+        )
+        shape = (height, width)
+    else:
+        base = importlib.import_module(f"mien.pipeline.{recipe['describer']}").build()
+    try:
+        matcher = staged(recipe["stages"], shape)
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}; see docs/recipes.md") from None
+    base = replace(base, detector=_detector(recipe["detector"], recipe.get("cascade")))
+    return replace(
+        base, name=name, matcher=matcher, strangers=_STRANGERS, definition=definition, base=base
+    )
+
+
+def _detector(kind: str, cascade_xml: str | None) -> Detector:
+    if kind == "cascade":
+        return Cascade(cascade_xml)
+    from mien.detect.yunet import YuNet  # OpenVINO loads only for recipes that use it.
+
+    return YuNet(files.detector())

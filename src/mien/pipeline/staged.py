@@ -1,0 +1,111 @@
+"""A matcher made of a recipe's estimators: any transformers, then one classifier."""
+
+import importlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
+
+from mien.errors import UsageError
+from mien.estimator import restore, state
+from mien.linalg import Array, Fitted, Labels, spread_out
+from mien.pipeline.recipe import one_of
+
+_PACKAGES = ("light", "edges", "features", "subspace", "classify")
+# A gallery sets its own threshold.
+_NOT_STAGES = ("Rejection",)
+_MOST_FACES_FOR_SCALE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Staged:
+    """Scores are rescaled so that 0 is a typical other person and 1 is an enrolled photo.
+
+    Raw distances change their scale with every refit, so no threshold would carry over.
+    """
+
+    stages: Sequence[Any]
+    shape: tuple[int, ...]
+    """Of one vector as the first stage takes it."""
+    label: str = field(default="")
+
+    def __repr__(self) -> str:
+        return self.label
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+        if labels.max() == 0:
+            raise UsageError("this method needs at least two people.")
+        fitted: Fitted = {}
+        features = self._shaped(vectors)
+        estimators = [clone(stage) for stage in self.stages]
+        for number, estimator in enumerate(estimators):
+            if estimator is estimators[-1]:
+                estimator.fit(features, labels)
+            else:
+                features = estimator.fit_transform(features, labels)
+            fitted |= {f"{number}.{name}": array for name, array in state(estimator).items()}
+
+        sample = spread_out(len(labels), _MOST_FACES_FOR_SCALE)
+        scores = estimators[-1].scores(features[sample])
+        own = labels[sample, None] == np.arange(scores.shape[1])
+        other, same = np.median(scores[~own]), np.median(scores[own])
+        if not same > other:
+            raise UsageError("this method cannot tell these people's photos apart.")
+        return fitted | {"scale": np.array([other, same - other])}
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        *transformers, classifier = self.estimators(fitted)
+        features = self._shaped(vectors)
+        for transformer in transformers:
+            features = transformer.transform(features)
+        scores: Array = (classifier.scores(features) - fitted["scale"][0]) / fitted["scale"][1]
+        return scores
+
+    def estimators(self, fitted: Fitted) -> list[Any]:
+        parts: list[Fitted] = [{} for _ in self.stages]
+        for key, array in fitted.items():
+            number, _, name = key.partition(".")
+            if name:
+                parts[int(number)][name] = array
+        return [restore(clone(s), part) for s, part in zip(self.stages, parts, strict=True)]
+
+    def advanced(self, vectors: Array) -> tuple["Staged", Array]:
+        """The stages from the first that learns, and the vectors as they reach it."""
+        stages, features = list(self.stages), self._shaped(vectors)
+        while len(stages) > 1 and not get_tags(stages[0]).requires_fit:
+            features = clone(stages.pop(0)).fit_transform(features)
+        rest = replace(self, stages=stages, shape=features.shape[1:])
+        return rest, features.reshape(len(features), -1)
+
+    def _shaped(self, vectors: Array) -> Array:
+        return vectors.reshape(len(vectors), *self.shape)
+
+
+def staged(tables: list[dict[str, Any]], shape: tuple[int, ...]) -> Staged:
+    stages = [_estimator(table) for table in tables]
+    if not is_classifier(stages[-1]):
+        stages.append(_estimator({"use": "NearestNeighbour"}))
+    if any(map(is_classifier, stages[:-1])):
+        raise UsageError("only the last stage may be a classifier")
+    return Staged(stages, shape, json.dumps(tables, sort_keys=True))
+
+
+def _estimator(table: dict[str, Any]) -> Any:
+    packages = [importlib.import_module(f"mien.{package}") for package in _PACKAGES]
+    homes = {
+        name: package
+        for package in packages
+        for name in package.__all__
+        if name[0].isupper() and name not in _NOT_STAGES
+    }
+    name = one_of(table["use"], list(homes), "stage")
+    kind = getattr(homes[name], name)
+    if not hasattr(kind, "fit"):
+        raise UsageError(f"{name} is not a stage")
+    known = list(kind().get_params())
+    settings = {key: value for key, value in table.items() if key != "use"}
+    return kind(**{one_of(key, known, f"{name} setting"): v for key, v in settings.items()})
