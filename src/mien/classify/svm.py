@@ -1,0 +1,69 @@
+"""One support vector machine for each class against the rest (Cortes and Vapnik 1995)."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.svm import SVC
+
+from mien.estimator import Classifier, check_choice, check_kernel_size, check_number, encode_labels
+from mien.linalg import Array, all_alike, in_batches, squared_distances
+
+_DEFAULT_C = {"linear": 1.0, "rbf": 10.0}
+
+
+class OneVsRestSVM(Classifier):
+    """Scores are decision values, not probabilities. Takes at most 5,000 samples.
+
+    Features are centred and scaled together to a mean variance of 1. `C` defaults to 1 for the
+    "linear" kernel and 10 for "rbf", and `gamma` to 1 / features. A lone class has no rest to be
+    set against, so it is scored by minus the distance to its mean.
+    """
+
+    def __init__(
+        self, kernel: str = "linear", C: float | None = None, gamma: float | None = None
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_choice("kernel", self.kernel, *_DEFAULT_C)
+        for name, value in (("C", self.C), ("gamma", self.gamma)):
+            if value is not None:
+                check_number(name, value, 1e-30)
+        rows, _ = self._checked(X, fitting=True)
+        check_kernel_size(len(rows))
+        self.classes_, labels = encode_labels(y, len(rows))
+        self.mean_ = rows.mean(axis=0, dtype=np.float64)
+        scaled = rows - self.mean_
+        spread = float(np.linalg.norm(scaled) / np.sqrt(scaled.size))
+        self.scale_ = spread if spread and not all_alike(rows) else 1.0
+        scaled /= self.scale_
+
+        coefficients = np.zeros((len(self.classes_), len(rows)))
+        self.intercept_ = np.zeros(len(self.classes_))
+        if len(self.classes_) > 1:
+            kernel = self._kernel(scaled, scaled)  # Computed once for all the machines.
+            machine = SVC(kernel="precomputed", C=self.C or _DEFAULT_C[self.kernel])
+            for label, row in enumerate(coefficients):
+                machine.fit(kernel, labels == label)
+                row[machine.support_] = machine.dual_coef_[0]
+                self.intercept_[label] = machine.intercept_[0]
+        used = coefficients.any(axis=0)
+        self.support_vectors_, self.dual_coef_ = scaled[used], coefficients[:, used]
+        return self
+
+    def scores(self, X: ArrayLike) -> Array:
+        return in_batches(self._scores, self._rows(X))
+
+    def _scores(self, rows: Array) -> Array:
+        scaled = (rows - self.mean_) / self.scale_
+        if len(self.classes_) == 1:
+            return -np.sqrt(np.vecdot(scaled, scaled))[:, None]
+        return self._kernel(scaled, self.support_vectors_) @ self.dual_coef_.T + self.intercept_
+
+    def _kernel(self, first: Array, second: Array) -> Array:
+        if self.kernel == "linear":
+            return first @ second.T
+        return np.exp(-(self.gamma or 1 / first.shape[1]) * squared_distances(first, second))

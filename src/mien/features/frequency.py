@@ -1,0 +1,71 @@
+"""Features from an image's frequency bands."""
+
+import numpy as np
+import pywt
+from scipy.fft import dctn
+
+from mien.errors import UsageError
+from mien.estimator import Shape, check_number, check_shape
+from mien.features.extractor import Extractor
+from mien.features.gabor import CELL, gabor_grid
+from mien.linalg import Array, resized
+
+
+class WaveletBand(Extractor):
+    """The approximation band of a wavelet transform (Elahi and Shirazi): 6 by 6 by default.
+
+    Images are first resized to `size`, unless that is None. That step is a reconstruction.
+    """
+
+    def __init__(
+        self,
+        level: int = 3,
+        wavelet: str = "haar",
+        size: Shape | None = (48, 48),
+        shape: Shape | None = None,
+    ) -> None:
+        self.level = level
+        self.wavelet = wavelet
+        self.size = size
+        self.shape = shape
+
+    def _describe(self, images: Array) -> Array:
+        check_number("level", self.level, 0, 16, whole=True)
+        if self.wavelet not in pywt.wavelist(kind="discrete"):
+            raise UsageError(
+                f"wavelet must be a name such as 'haar' or 'db2', not {self.wavelet!r}."
+            )
+        band = images if self.size is None else resized(images, check_shape("size", self.size))
+        for _ in range(self.level):
+            band, _details = pywt.dwt2(band, self.wavelet, mode="periodization")
+        return band
+
+
+class DCTBlock(Extractor):
+    """The lowest `block` by `block` frequencies of the orthonormal DCT-II.
+
+    After a default `WaveletBand`, give it `shape=(6, 6)`.
+    """
+
+    def __init__(self, block: int = 5, shape: Shape | None = None) -> None:
+        self.block = block
+        self.shape = shape
+
+    def _describe(self, images: Array) -> Array:
+        check_number("block", self.block, 1, whole=True)
+        spectrum: Array = dctn(images, axes=(1, 2), norm="ortho")
+        return spectrum[:, : self.block, : self.block]
+
+
+class Gabor(Extractor):
+    """Gabor magnitudes at 4 wavelengths and 6 directions, pooled every 4 pixels.
+
+    They ignore offset and gain. The wavelengths suit a face that is about 64 pixels wide.
+    """
+
+    def __init__(self, shape: Shape | None = None) -> None:
+        self.shape = shape
+
+    def _describe(self, images: Array) -> Array:
+        to_one_cell = [(0, max(0, CELL - length)) for length in images.shape[1:]]
+        return np.stack([gabor_grid(np.pad(image, to_one_cell, "edge")) for image in images])

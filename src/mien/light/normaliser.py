@@ -1,0 +1,25 @@
+"""What the light normalisers share."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter
+
+from mien.estimator import Transformer
+from mien.linalg import Array, in_batches
+
+
+class Normaliser(Transformer):
+    """Gives a stack for a stack, and rows for rows. A subclass writes `_normalise`."""
+
+    def transform(self, X: ArrayLike) -> Array:
+        images = in_batches(self._normalise, self._images(X))
+        return images if np.asarray(X).ndim == 3 else images.reshape(len(images), -1)
+
+    def _normalise(self, images: Array) -> Array:
+        raise NotImplementedError
+
+
+def blurred(images: Array, sigma: float, order: tuple[int, int] = (0, 0)) -> Array:
+    """Each image under a Gaussian, or under its derivatives of `order` down and across."""
+    filtered: Array = gaussian_filter(images, sigma, order, axes=(-2, -1))
+    return filtered

@@ -1,0 +1,76 @@
+"""The iterated ratio image (after Liu, Lam and Shen 2005; Shashua and Riklin-Raviv 2001)."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mien.estimator import Shape, check_number
+from mien.light.normaliser import Normaliser, blurred
+from mien.linalg import Array, Span, count_holding
+
+_ONE_GREY_LEVEL = 1 / 255
+
+
+class RatioImage(Normaliser):
+    """Gives a face the broad shading of the frontally lit faces in `fit`. A reconstruction.
+
+    The first reference is their mean. Each of up to `rounds` more is the result's reconstruction
+    from eigenfaces that hold `energy`, until the relative change is below `tolerance`. Shading is a
+    blur by `sigma` pixels, by default an eighth of the width. Treat the gallery as the probes.
+    """
+
+    def __init__(
+        self,
+        sigma: float | None = None,
+        energy: float = 0.95,
+        rounds: int = 10,
+        tolerance: float = 1e-3,
+        shape: Shape | None = None,
+    ) -> None:
+        self.sigma = sigma
+        self.energy = energy
+        self.rounds = rounds
+        self.tolerance = tolerance
+        self.shape = shape
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        check_number("energy", self.energy, 0, 1)
+        check_number("rounds", self.rounds, 0, whole=True)
+        check_number("tolerance", self.tolerance, 0)
+        images = self._images(X, fitting=True)
+        sigma = images.shape[2] / 8 if self.sigma is None else self.sigma
+        check_number("sigma", sigma, 0, max(images.shape[1:]))
+        # A wide blur is several times faster as two matrix products than as a filter.
+        self.blur_down_, self.blur_across_ = (
+            blurred(np.eye(length)[:, None], sigma)[:, 0] for length in images.shape[1:]
+        )
+        span = Span(images.reshape(len(images), -1))
+        count = count_holding(self.energy, span.values)
+        self.mean_, self.components_ = span.mean, span.lift(np.eye(len(span.values), count))
+        self.white_ = max(1.0, float(images.max()))
+        return self
+
+    def _normalise(self, images: Array) -> Array:
+        faces = self._shaded_like(self.mean_.reshape(images.shape[1:]), np.maximum(images, 0))
+        # Each face stops by itself, so that its result does not depend on the batch.
+        moving = np.arange(len(faces))
+        for _ in range(self.rounds):
+            before = faces[moving]
+            faces[moving] = after = self._shaded_like(self._reconstructed(before), before)
+            change, size = (np.linalg.norm(part, axis=(1, 2)) for part in (after - before, before))
+            moving = moving[change > self.tolerance * size]
+            if len(moving) == 0:
+                break
+        return faces
+
+    def _reconstructed(self, faces: Array) -> Array:
+        features = (faces.reshape(len(faces), -1) - self.mean_) @ self.components_.T
+        return (features @ self.components_ + self.mean_).reshape(faces.shape)
+
+    def _shaded_like(self, reference: Array, faces: Array) -> Array:
+        return faces * self._shading(reference.clip(0, self.white_)) / self._shading(faces)
+
+    def _shading(self, images: Array) -> Array:
+        shading: Array = self.blur_down_.T @ images @ self.blur_across_ + _ONE_GREY_LEVEL
+        return shading

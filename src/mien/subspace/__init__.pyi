@@ -1,0 +1,12 @@
+from .direct import DirectLDA as DirectLDA
+from .eigenfaces import Eigenfaces as Eigenfaces
+from .fisher import CDIFisherfaces as CDIFisherfaces
+from .fisher import Fisherfaces as Fisherfaces
+from .kernel import KernelEigenfaces as KernelEigenfaces
+from .kernel import KernelNullSpaceLDA as KernelNullSpaceLDA
+from .matrix import PCA2D as PCA2D
+from .matrix import MaxMargin2D as MaxMargin2D
+from .modular import ModularEigenfaces as ModularEigenfaces
+from .nnda import NNDA as NNDA
+from .nullspace import EmptyNullSpaceWarning as EmptyNullSpaceWarning
+from .nullspace import NullSpaceLDA as NullSpaceLDA
