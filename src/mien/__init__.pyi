@@ -7,6 +7,7 @@ from .errors import UsageError as UsageError
 from .gallery.gallery import Gallery as Gallery
 from .gallery.verify import verify as verify
 from .media.draw import draw as draw
+from .media.video import VideoError as VideoError
 from .pipeline.batch import locate as locate
 from .pipeline.batch import locate_all as locate_all
 from .pipeline.catalogue import methods as methods
@@ -17,3 +18,7 @@ from .types import Location as Location
 from .types import Person as Person
 from .types import Report as Report
 from .types import Verdict as Verdict
+from .video.clips import enroll_clip as enroll_clip
+from .video.naming import Sighting as Sighting
+from .video.watching import Watch as Watch
+from .video.watching import watch as watch

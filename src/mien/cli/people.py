@@ -29,11 +29,18 @@ def enroll(
 ) -> None:
     """Add people to a gallery, which is created if need be.
 
-    PEOPLE is a folder laid out as PEOPLE/<name>/<photos>. With --name, it is that person's photos.
+    PEOPLE is a folder laid out as PEOPLE/<name>/<photos>. With --name, it is that person's photos,
+    or video clips of them alone.
     """
+    from mien.media.video import is_video
+
     with mien.Gallery(path, method=method) as gallery, progress_bar("Enrolling") as progress:
         if name is not None:
-            outcomes = gallery.enroll(name, folders, cropped=cropped, progress=progress)
+            clips = [given for given in folders if is_video(given)]
+            photos = [given for given in folders if given not in clips]
+            outcomes = gallery.enroll(name, photos, cropped=cropped, progress=progress)
+            for clip in clips:
+                outcomes += mien.enroll_clip(gallery, name, clip)
         else:
             outcomes = []
             for folder in folders:

@@ -95,10 +95,10 @@ def _print_csv(reports: Reports, naming: bool) -> None:
             for face in report.faces
         ]
         for face in faces or [{}]:
-            writer.writerow({column: _inert(value) for column, value in (photo | face).items()})
+            writer.writerow({column: inert(value) for column, value in (photo | face).items()})
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return value

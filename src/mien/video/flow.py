@@ -1,0 +1,103 @@
+"""Following a face from frame to frame: a reconstruction, after Lucas and Kanade (1981).
+
+Two eyes alone are lost at every blink, so points over the cheeks and nose vote with them. All work
+is on a small patch at a fixed scale, and costs about the same for any size of frame.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.detect.detection import Detection
+from mien.geometry.warp import scale_of, similarity, transform
+from mien.linalg import Array
+from mien.media.photo import Photo, Pixels, grey
+
+# Lengths are pixels of the patch.
+_SIDE, _FACE = 88, 48
+_INNER = slice(28, 60)
+_AROUND_INNER = slice(25, 63)
+_GRID = (_SIDE / 2 + 10 * (np.indices((3, 3)).reshape(2, -1).T - 1)).astype(np.float32)
+_WINDOW, _HALVINGS = (15, 15), 2
+_ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01)
+_ROUND_TRIP_ERROR = 1
+_LEAST_POINTS = 6
+_MOST_GROWTH = 1.2
+# Flow readily maps one face onto another in the same place. Their detail still differs.
+_LEAST_RESEMBLANCE = 0.8
+_WELL_LIT = 80
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A face in one frame."""
+
+    face: Detection
+    patch: Pixels
+
+    @classmethod
+    def of(cls, photo: Photo, face: Detection) -> "View":
+        return cls(face, _patch(photo, face))
+
+    def followed(self, photo: Photo) -> "View | None":
+        """The same face in the next frame, or None if that is in doubt."""
+        to_patch = _to_patch(self.face)
+        points = np.vstack([transform(self.face.eyes, to_patch), _GRID]).astype(np.float32)
+        patch = _patch(photo, self.face)
+        there, found = _flow(self.patch, patch, points)
+        back, found_back = _flow(patch, self.patch, there)
+        kept = found & found_back & (np.hypot(*(back - points).T) <= _ROUND_TRIP_ERROR)
+        if kept.sum() < _LEAST_POINTS:
+            return None
+        from_patch: Array = np.asarray(cv2.invertAffineTransform(to_patch))
+        motion = similarity(*(transform(ends[kept], from_patch) for ends in (points, there)))
+        if not 1 / _MOST_GROWTH < scale_of(motion) < _MOST_GROWTH:
+            return None
+        view = View.of(photo, _moved(self.face, motion))
+        return view if self.resemblance(view) >= _LEAST_RESEMBLANCE else None
+
+    def resemblance(self, other: "View") -> float:
+        """The correlation of two faces' detail, whatever their exposure. 1 means identical."""
+        inner, around = self._detail[_INNER, _INNER], other._detail[_AROUND_INNER, _AROUND_INNER]
+        return float(cv2.matchTemplate(around, inner, cv2.TM_CCOEFF_NORMED).max())
+
+    @cached_property
+    def quality(self) -> float:
+        """Higher for a face that is clear, large, sharp, lit and frontal. It knows no identity."""
+        face, detail = self.patch[_INNER, _INNER], self._detail[_INNER, _INNER]
+        sharpness = float(cv2.Laplacian(detail, -1).std() / (detail.std() + 1))
+        symmetry = float(cv2.matchTemplate(face, face[:, ::-1], cv2.TM_CCOEFF_NORMED)[0, 0])
+        size, light = self.face.size / (2 * _FACE), float(face.mean()) / _WELL_LIT
+        return self.face.confidence * min(size, 1) * min(light, 1) * sharpness * (3 + symmetry)
+
+    @cached_property
+    def _detail(self) -> Array:
+        image = self.patch.astype(np.float32)
+        return np.asarray(cv2.GaussianBlur(image, (5, 5), 0.8) - cv2.blur(image, (9, 9)))
+
+
+def _to_patch(face: Detection) -> Array:
+    scale = _FACE / face.size
+    x, y = (_SIDE - 1) / 2 - face.centre * scale
+    return np.array([[scale, 0, x], [0, scale, y]])
+
+
+def _patch(photo: Photo, face: Detection) -> Pixels:
+    return grey(photo.warped(_to_patch(face), (_SIDE, _SIDE)))
+
+
+def _flow(before: Pixels, after: Pixels, points: Array) -> tuple[Array, NDArray[np.bool]]:
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, points, points.copy(), winSize=_WINDOW, maxLevel=_HALVINGS, criteria=_ENOUGH
+    )
+    return np.asarray(moved), np.asarray(found).ravel() > 0
+
+
+def _moved(face: Detection, motion: Array) -> Detection:
+    centre = transform(face.centre, motion)
+    reach = (face.box[2:] - face.centre) * scale_of(motion)
+    box = np.concatenate([centre - reach, centre + reach])
+    return Detection(box, transform(face.points, motion), face.confidence)

@@ -1,0 +1,98 @@
+"""From a track's looks to a name, at no more false alarms than one photo would give.
+
+The best of many frames would name any stranger in the end. So a track's score is the mean over its
+best looks, and the target is shared out: half for the verdict when the track ends, and half, in
+ever smaller parts, for the chances that it has to be named while it lasts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mien.gallery.gallery import Gallery
+from mien.gallery.thresholds import check_false_alarms
+from mien.types import Candidate
+from mien.video.track import Look, Track
+
+# One new look moves a mean of several little, so this many changes count as one fresh chance.
+_CHANGES_A_CHANCE = 8
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One face for as long as it was followed. Times are seconds from the source's start."""
+
+    name: str | None
+    """None for a stranger, and for a face that could not be judged."""
+    start: float
+    end: float
+    score: float | None
+    """The similarity to the closest person. None if no frame was good enough to judge."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "start": self.start, "end": self.end, "score": self.score}
+
+
+class Namer:
+    def __init__(self, gallery: Gallery, false_alarms: float) -> None:
+        self._gallery, self._false_alarms = gallery, check_false_alarms(false_alarms)
+        self.index = gallery.index()
+
+    def name_of(self, looks: Sequence[Look]) -> str | None:
+        self.index = self._gallery.index()  # People may come and go while a camera runs.
+        best = self.closest(looks)
+        return best.name if best and best.score >= self._threshold(1 / 2) else None
+
+    def closest(self, looks: Sequence[Look]) -> Candidate | None:
+        if not looks or not self.index.names:
+            return None
+        vectors = np.array([look.vector for look in looks])
+        scores = self.index.method.matcher.scores(self.index.fitted, vectors).mean(axis=0)
+        return Candidate(self.index.names[int(scores.argmax())], round(float(scores.max()), 4))
+
+    def announce(self, track: Track) -> Sighting | None:
+        """Update the name that a live track shows. Gives the sighting so far if that is news."""
+        before, track.announced = track.announced, None
+        if not self._may_bear(track):
+            return None
+        if before == track.name:
+            track.announced = before
+            return None
+        chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
+        if self._score(track) < self._threshold(1 / (2 * chance * (chance + 1))):
+            return None
+        track.announced = track.name
+        return self._sighting(track, track.name)
+
+    def verdict(self, track: Track) -> Sighting:
+        """The last word on a track that has ended."""
+        track.name = self.name_of(track.looks)
+        name = track.name if self._may_bear(track) else None
+        for other in track.beside:
+            other.barred.update([name] if name else [])
+        return self._sighting(track, name)
+
+    def _may_bear(self, track: Track) -> bool:
+        """Of faces that were seen together, only the closest may have a name."""
+        if track.name is None or track.name in track.barred:
+            return False
+        rivals = (t for t in track.beside if t.name == track.name and t.name not in t.barred)
+        return all(
+            self._score(rival) < self._score(track)
+            or (self._score(rival) == self._score(track) and rival.announced is None)
+            for rival in rivals
+        )
+
+    def _score(self, track: Track) -> float:
+        best = self.closest(track.looks)
+        return best.score if best else -np.inf
+
+    def _threshold(self, part: float) -> float:
+        return self.index.calibration.threshold(max(1e-9, self._false_alarms * part))
+
+    def _sighting(self, track: Track, name: str | None) -> Sighting:
+        best = self.closest(track.looks)
+        score = best.score if best else None
+        return Sighting(name, round(track.start, 3), round(track.end, 3), score)

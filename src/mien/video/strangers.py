@@ -1,0 +1,61 @@
+"""Enrolling strangers who keep coming back: a reconstruction, after Turk and Pentland (1991)."""
+
+import logging
+import secrets
+from collections import deque
+from dataclasses import dataclass
+
+from mien.gallery.gallery import Gallery
+from mien.video.clips import pictures
+from mien.video.naming import Namer
+from mien.video.track import Look, Track, margin
+from mien.video.tracker import SAME_WITHOUT_FLOW
+
+log = logging.getLogger("mien")
+
+_TRACKS_TO_ENROL = 3
+_MOST_PENDING = 100
+_LOOKS_A_TRACK = 2
+# A face that this share of strangers would outscore may be someone enrolled, seen badly.
+_MAY_BE_ENROLLED = 0.2
+
+
+@dataclass(eq=False)
+class _Stranger:
+    looks: list[Look]
+    tracks: int
+    left: float
+
+
+class Learner:
+    """Until a stranger is enrolled, their looks are held in memory alone."""
+
+    def __init__(self, gallery: Gallery, namer: Namer) -> None:
+        self._gallery, self._namer = gallery, namer
+        self._pending: deque[_Stranger] = deque(maxlen=_MOST_PENDING)
+
+    def meet(self, track: Track) -> None:
+        """Take a track that has ended with no name."""
+        index, closest = self._namer.index, self._namer.closest(track.looks)
+        if closest and closest.score >= index.calibration.threshold(_MAY_BE_ENROLLED):
+            return
+        if not (looks := pictures(index.method, track.looks, _LOOKS_A_TRACK)):
+            return
+        mix_ups = SAME_WITHOUT_FLOW / max(1, len(self._pending))
+        margins = {s: margin(index.method, s.looks, looks, mix_ups) for s in self._pending}
+        stranger = max(margins, key=margins.__getitem__, default=None)
+        if stranger is None or margins[stranger] < 0:
+            self._pending.append(_Stranger(looks, 1, track.end))
+        elif track.start > stranger.left and stranger.tracks < _TRACKS_TO_ENROL:
+            self._pending.remove(stranger)
+            stranger = _Stranger(stranger.looks + looks, stranger.tracks + 1, track.end)
+            self._pending.append(stranger)  # Even once enrolled, so that it happens only once.
+            if stranger.tracks == _TRACKS_TO_ENROL:
+                self._enrol(stranger)
+
+    def _enrol(self, stranger: _Stranger) -> None:
+        # A counter would give a new face the name of someone since renamed or forgotten.
+        name = f"stranger-{secrets.token_hex(4)}"
+        crops = [look.crop.jpeg for look in stranger.looks if look.crop]
+        if any(outcome.status == "added" for outcome in self._gallery.enroll(name, crops)):
+            log.info("Enrolled a stranger as %s after %d sightings.", name, stranger.tracks)

@@ -1,0 +1,85 @@
+"""What is known of one face while it is followed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from mien.gallery.choose import likeness_to
+from mien.gallery.crops import Crop
+from mien.gallery.thresholds import Calibration
+from mien.linalg import Array
+from mien.pipeline.method import Method
+from mien.video.flow import View
+
+ALL_BUT_IDENTICAL = 0.95
+"""A resemblance at which a second view tells nothing new."""
+CLEARLY_BETTER = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A face in one frame, described."""
+
+    time: float
+    view: View
+    vector: Array
+    flawed: bool
+    """A flawed look helps to follow a face, but never to name it."""
+    crop: Crop | None
+
+
+@dataclass(eq=False)
+class Track:
+    view: View
+    start: float
+    end: float
+    confirmed: float
+    """When the detector last found this face."""
+    detections: int = 1
+    visible: bool = True
+    looks: list[Look] = field(default_factory=list)
+    """The best few, oldest first. They are chosen by quality and never by score."""
+    latest: Look | None = None
+    changes: int = 0
+    """How often `looks` has changed."""
+    name: str | None = None
+    """Whom the looks point to. `Namer` says whether that is enough to tell anyone."""
+    beside: set["Track"] = field(default_factory=set, repr=False)
+    """Open tracks that were in a frame with this one, and so are other people."""
+    barred: set[str] = field(default_factory=set)
+    """The names that such tracks have left with."""
+    announced: str | None = None
+
+    @property
+    def known(self) -> list[Look]:
+        """Every look by which to know this face again."""
+        is_extra = self.latest is not None and self.latest not in self.looks
+        return [*self.looks, self.latest] if self.latest and is_extra else self.looks
+
+    def keep(self, looks: Iterable[Look], most: int) -> None:
+        kept = list(self.looks)
+        for look in looks:
+            twins = [old for old in kept if old.view.resemblance(look.view) >= ALL_BUT_IDENTICAL]
+            if not look.flawed and all(look.view.quality > old.view.quality for old in twins):
+                kept = [*(old for old in kept if old not in twins), look]
+        kept = sorted(kept, key=lambda look: -look.view.quality)[:most]
+        if set(kept) != set(self.looks):
+            self.looks = sorted(kept, key=lambda look: look.time)
+            self.changes += 1
+
+    def lose(self, doubtful: bool = False) -> None:
+        """If it is `doubtful` whom the flow has followed lately, that time does not count."""
+        self.visible = False
+        if doubtful:
+            self.end = self.confirmed
+
+
+def gap(first: Track, second: Track) -> float:
+    """Seconds between two tracks; negative if they overlap."""
+    return max(first.start, second.start) - min(first.end, second.end)
+
+
+def margin(method: Method, these: Sequence[Look], those: Sequence[Look], mix_ups: float) -> float:
+    """Positive if two sets of looks are more alike than all but this share of strangers."""
+    method = method.pairwise
+    scores = likeness_to(method, [look.vector for look in these], [look.vector for look in those])
+    return float(scores.mean()) - Calibration(method.strangers, 1).threshold(mix_ups)

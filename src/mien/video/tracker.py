@@ -1,0 +1,204 @@
+"""From frames to tracks: detect now and then, follow by flow, and check that it is still them.
+
+Flow that breaks off always starts a new track. Only what the faces look like can join the two
+again, so a place in the frame never hands on a name.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mien.detect.detection import Detection
+from mien.gallery.crops import cut, same_place
+from mien.geometry.boxes import overlaps
+from mien.media.photo import Photo
+from mien.pipeline.method import Method
+from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.video.flow import View
+from mien.video.track import ALL_BUT_IDENTICAL, CLEARLY_BETTER, Look, Track, gap, margin
+
+# In seconds, each a little under a whole number of frames.
+_SURVEY_INTERVAL, _URGENT_INTERVAL = 0.299, 0.099
+_LONGEST_UNDETECTED = 1.0
+_LONGEST_UNDESCRIBED = 1.0
+_LONGEST_GAP = 1.5
+_TIME_TO_REJOIN = _LONGEST_GAP + 1
+# The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
+SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.001, 0.1
+_LITTLE_CHANGED = 0.85
+_SURE_DETECTION = 0.85
+
+
+class Tracker:
+    def __init__(
+        self,
+        method: Method,
+        name_of: Callable[[Sequence[Look]], str | None] = lambda _: None,
+        looks_kept: int = 8,
+        cropping: bool = False,
+    ) -> None:
+        """`cropping` keeps the picture of each look, to enrol it."""
+        self._method, self._name_of = method, name_of
+        self._looks_kept, self._cropping = looks_kept, cropping
+        self._surveyed, self._urgent = -math.inf, False
+        self.tracks: list[Track] = []
+
+    def step(self, time: float, photo: Photo) -> list[Track]:
+        """Take the next frame, and hand over the tracks that have ended."""
+        for track in self.visible():
+            if (view := track.view.followed(photo)) is None:
+                track.lose()
+                self._urgent = True
+            else:
+                track.view = view
+                if time - track.confirmed < _SURVEY_INTERVAL:
+                    track.end = time
+        if time - self._surveyed >= (_URGENT_INTERVAL if self._urgent else _SURVEY_INTERVAL):
+            self._surveyed, self._urgent = time, False
+            self._survey(time, photo)
+        return self._close([t for t in self.tracks if time - t.end > _TIME_TO_REJOIN])
+
+    def finish(self) -> list[Track]:
+        return self._close(self.tracks)
+
+    def visible(self) -> list[Track]:
+        return [track for track in self.tracks if track.visible]
+
+    def _survey(self, time: float, photo: Photo) -> None:
+        faces, followed = self._method.faces(photo), self.visible()
+        claims: dict[Detection, list[Track]] = {face: [] for face in faces}
+        for track in followed:
+            if (face := _face_under(track, faces)) is not None:
+                claims[face].append(track)
+            elif time - track.confirmed > _LONGEST_UNDETECTED:
+                track.lose()
+        seen = [self._place(time, photo, face, claims[face]) for face in faces]
+        for track in seen:
+            track.beside.update(other for other in seen if other is not track)
+        for track in seen:
+            self._rejoin(track, time)
+
+    def _place(self, time: float, photo: Photo, face: Detection, claimants: list[Track]) -> Track:
+        """Give a face to the track that flow brought there, if it is theirs, or to a new one."""
+        view, look = View.of(photo, face), None
+        if len(claimants) == 1 and _adds_nothing(view, claimants[0].latest, time):
+            owner: Track | None = claimants[0]
+        else:
+            look = self._look(time, photo, view)
+            fits = {track: self._fit(track, look, len(claimants) == 1) for track in claimants}
+            owner = max((t for t in fits if fits[t] >= 0), key=fits.__getitem__, default=None)
+        for track in claimants:
+            if track is not owner:
+                track.lose(doubtful=True)
+        if owner is None:
+            owner = Track(view, time, time, time)
+            self.tracks.append(owner)
+            self._urgent = True  # A second sight soon tells a brief face from a false one.
+        else:
+            owner.view, owner.end, owner.confirmed = view, time, time
+            owner.detections += 1
+        if look:
+            owner.latest = look
+            self._keep(owner, [look])
+        return owner
+
+    def _look(self, time: float, photo: Photo, view: View) -> Look | None:
+        fault = flaw(photo, view.face, self._method.least_face)
+        if fault == TOO_SMALL:
+            return None
+        vector = self._method.describer.describe(photo, view.face)
+        crop = cut(photo, view.face, cropped=False) if self._cropping and not fault else None
+        return Look(time, view, vector, fault is not None, crop)
+
+    def _fit(self, track: Track, look: Look | None, alone: bool) -> float:
+        """Negative if the face that flow has led a track to may be someone else's."""
+        if look is None or not track.known:
+            return 0 if alone or not track.known else -1
+        if track.name and not look.flawed and self._name_of([look]) not in (None, track.name):
+            return -1
+        # Each step of a slow dissolve is like the one before, so the oldest looks have a say.
+        oldest = track.known[: (len(track.known) + 2) // 3]
+        return min(
+            margin(self._method, track.known, [look], SAME_WITH_FLOW),
+            margin(self._method, oldest, [look], PLAINLY_ANOTHER),
+        )
+
+    def _keep(self, track: Track, looks: Sequence[Look]) -> None:
+        before = track.changes
+        track.keep(looks, self._looks_kept)
+        if track.changes != before:
+            track.name = self._name_of(track.looks)
+
+    def _rejoin(self, track: Track, time: float) -> None:
+        """Join a track to those lost lately that show the same person."""
+        if track.latest and track.latest.time != time:
+            return
+        for lost in self.tracks[::-1]:
+            apart = lost.visible or lost in track.beside or gap(lost, track) > _LONGEST_GAP
+            if not apart and self._same(lost, track) and not self._replaced(lost, track):
+                self._absorb(track, lost)
+
+    def _same(self, lost: Track, track: Track) -> bool:
+        if lost.name and track.name:
+            return lost.name == track.name
+        # Where neither could be judged there is no name to hand on, and the place will do.
+        if not lost.looks and not track.looks and _same_place(lost, track):
+            return True
+        if not lost.known or not track.known:
+            return False
+        return margin(self._method, lost.known, track.known, SAME_WITHOUT_FLOW) >= 0
+
+    def _replaced(self, lost: Track, track: Track) -> bool:
+        """Whether the gap was no occlusion, but a shot of somebody else."""
+        return bool(lost.known) and any(
+            lost.end < other.start <= other.end < track.start
+            and other.detections > 2
+            and other.looks
+            and _same_place(lost, other)
+            and margin(self._method, lost.known, other.looks, PLAINLY_ANOTHER) < 0
+            for other in self.tracks
+        )
+
+    def _absorb(self, track: Track, lost: Track) -> None:
+        self.tracks.remove(lost)
+        for other in lost.beside:
+            other.beside = other.beside - {lost} | {track}
+        track.beside |= lost.beside
+        track.barred |= lost.barred
+        track.start = min(track.start, lost.start)
+        track.detections += lost.detections
+        track.changes += lost.changes
+        track.announced = lost.announced or track.announced
+        self._keep(track, lost.looks)
+
+    def _close(self, ended: list[Track]) -> list[Track]:
+        self.tracks = [track for track in self.tracks if track not in ended]
+        for track in ended:
+            for other in track.beside.intersection(self.tracks):
+                other.beside.discard(track)
+        return sorted(filter(_is_real, ended), key=lambda track: (track.end, track.start))
+
+
+def _face_under(track: Track, faces: Sequence[Detection]) -> Detection | None:
+    if not faces:
+        return None
+    box = track.view.face.box
+    nearest = faces[int(overlaps(box, np.array([face.box for face in faces]))[0].argmax())]
+    return nearest if same_place(box, nearest.box) else None
+
+
+def _same_place(first: Track, second: Track) -> bool:
+    return same_place(first.view.face.box, second.view.face.box)
+
+
+def _adds_nothing(view: View, latest: Look | None, time: float) -> bool:
+    """Whether a face is no better than at its last look, and plainly the same."""
+    if latest is None or view.quality > CLEARLY_BETTER * latest.view.quality:
+        return False
+    overdue = time - latest.time > _LONGEST_UNDESCRIBED
+    return latest.view.resemblance(view) >= (ALL_BUT_IDENTICAL if overdue else _LITTLE_CHANGED)
+
+
+def _is_real(track: Track) -> bool:
+    return track.detections > 1 or bool(track.name) or track.view.face.confidence >= _SURE_DETECTION

@@ -1,0 +1,128 @@
+"""Watching a source, as users see it."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mien.errors import UsageError
+from mien.gallery.gallery import Gallery
+from mien.media.draw import draw as marked
+from mien.media.photo import Photo
+from mien.media.video import USUAL_RATE, EndedEarlyError, Frame, Frames, Writer
+from mien.pipeline.method import location
+from mien.types import FALSE_ALARMS, Face
+from mien.video.naming import Namer, Sighting
+from mien.video.sources import VideoSource, open_source
+from mien.video.strangers import Learner
+from mien.video.track import Track
+from mien.video.tracker import Tracker
+
+log = logging.getLogger("mien")
+
+
+class Watch(Iterator[Sighting]):
+    """Follow the faces in a video, and give one `Sighting` for each, as they end.
+
+    `source` is a file, a camera's number, or an iterable of RGB frames or of (seconds, frame).
+    Bare frames come at `fps`; with `live` they come when they come, and stale ones are dropped.
+    `on_named` gets the sighting so far as soon as a face is named, and `on_frame` gets each frame's
+    time and faces. `draw` is an MP4 file to write. `learn_strangers` enrols those who keep coming
+    back, which stores the faces of people who did not ask for it.
+    """
+
+    def __init__(
+        self,
+        source: VideoSource,
+        gallery: Gallery,
+        *,
+        false_alarms: float = FALSE_ALARMS,
+        fps: float = USUAL_RATE,
+        live: bool = False,
+        draw: str | os.PathLike[str] | None = None,
+        learn_strangers: bool = False,
+        on_named: Callable[[Sighting], object] | None = None,
+        on_frame: Callable[[float, list[Face]], object] | None = None,
+    ) -> None:
+        self.ended_early = False
+        """Whether the source broke off. The sightings up to then are all given."""
+        self._stop = threading.Event()
+        self._on_named, self._on_frame = on_named, on_frame
+        self._draw = None if draw is None else Path(draw)
+        frames, self._rate = open_source(source, fps, live, self._stop)
+        is_file = isinstance(source, str | os.PathLike)
+        if is_file and self._draw and self._draw.exists() and self._draw.samefile(source):  # type: ignore[arg-type]
+            raise UsageError(f"{draw} is the video being read. Give the marked copy another name.")
+        self._namer = Namer(gallery, false_alarms)
+        method = self._namer.index.method
+        self._tracker = Tracker(method, self._namer.name_of, cropping=learn_strangers)
+        self._learner = Learner(gallery, self._namer) if learn_strangers else None
+        self._sightings = self._run(frames)
+
+    def __next__(self) -> Sighting:
+        return next(self._sightings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def stop(self) -> None:
+        """Read no more frames; the open sightings still come. Any thread or handler may call it."""
+        self._stop.set()
+
+    def close(self) -> None:
+        """Let go of the source and finish the marked copy, giving no more sightings."""
+        self._sightings.close()
+
+    def _run(self, frames: Frames) -> Generator[Sighting, None, None]:
+        try:
+            yield from self._read(frames)
+        except EndedEarlyError as error:
+            self.ended_early = True
+            log.warning("%s", error)
+        except (Exception, KeyboardInterrupt):
+            yield from self._ended(self._tracker.finish())
+            raise
+        yield from self._ended(self._tracker.finish())
+
+    def _read(self, frames: Frames) -> Iterator[Sighting]:
+        with closing(frames), ExitStack() as stack:
+            writer = Writer(self._draw, self._rate) if self._draw else None
+            if writer:
+                stack.callback(writer.close)
+            for frame in frames:
+                photo = Photo(frame.pixels)
+                yield from self._ended(self._tracker.step(frame.time, photo))
+                for track in self._tracker.visible():
+                    if (news := self._namer.announce(track)) and self._on_named:
+                        self._on_named(news)
+                if writer or self._on_frame:
+                    self._show(frame, photo, writer)
+                if self._stop.is_set():
+                    break
+
+    def _show(self, frame: Frame, photo: Photo, writer: Writer | None) -> None:
+        places = ((location(photo, t.view.face), t.announced) for t in self._tracker.visible())
+        faces = [Face(place.box, place.eyes, name) for place, name in places]
+        if self._on_frame:
+            self._on_frame(frame.time, faces)
+        if writer:
+            writer.write(Frame(frame.time, np.asarray(marked(frame.pixels, faces))))
+
+    def _ended(self, tracks: list[Track]) -> Iterator[Sighting]:
+        for track in tracks:
+            sighting = self._namer.verdict(track)
+            track.beside.clear()  # Or each track would keep all before it alive.
+            yield sighting
+            if self._learner and sighting.name is None:
+                self._learner.meet(track)
+
+
+watch = Watch
