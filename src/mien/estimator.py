@@ -5,6 +5,7 @@ or string arrays and plain scalars. Every estimator takes rows (n, d) or a stack
 """
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
@@ -12,7 +13,8 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -24,25 +26,57 @@ Shape: TypeAlias = tuple[int, int]
 State: TypeAlias = dict[str, NDArray[Any]]
 AnyEstimator = TypeVar("AnyEstimator")
 
+MOST_KERNEL_SAMPLES = 5000
+"""A kernel matrix grows as the square of the samples, and its eigenvectors' cost as the cube."""
+
 _LARGEST_VALUE = 1e15  # Its square still fits a float32.
 
 
-def state(estimator: object) -> State:
-    """What an estimator has learnt, as arrays that `numpy.savez` stores without pickle."""
-    learnt = {name: np.asarray(value) for name, value in vars(estimator).items() if name[-1] == "_"}
-    return {
-        name: np.array(value.tolist()) if value.dtype == object else value
-        for name, value in learnt.items()
-    }
+def state(estimator: Any) -> State:
+    """What an estimator has learnt, as arrays that `numpy.savez` stores without pickle.
+
+    The values of a pipeline's step, or of a wrapper's fitted estimator, are named `part/value_`.
+    """
+    parts = estimator.named_steps if isinstance(estimator, Pipeline) else _learnt(estimator)
+    arrays = {}
+    for name, part in parts.items():
+        if isinstance(part, BaseEstimator):
+            arrays |= {f"{name}/{inner}": value for inner, value in state(part).items()}
+        elif not isinstance(estimator, Pipeline):
+            value = np.asarray(part)
+            arrays[name] = np.array(value.tolist()) if value.dtype == object else value
+    return arrays
 
 
 def restore(estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]) -> AnyEstimator:
     """Give `state` back to an estimator that has the settings of the one that was saved."""
-    for name, value in state.items():
-        if name.startswith("_") or not name.endswith("_"):
-            raise UsageError(f"{name!r} is not the name of a learnt value.")
-        setattr(estimator, name, value.item() if value.ndim == 0 else value)
+    for path, value in state.items():
+        *parts, name = path.split("/")
+        if not _is_learnt(name):
+            raise UsageError(f"{path!r} is not the name of a learnt value.")
+        owner = functools.reduce(_part, parts, estimator)
+        setattr(owner, name, value.item() if value.ndim == 0 else value)
     return estimator
+
+
+def _is_learnt(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _learnt(estimator: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(estimator).items() if _is_learnt(name)}
+
+
+def _part(owner: Any, name: str) -> Any:
+    """A pipeline's step, or a wrapper's own copy `name_` of its setting `name`."""
+    if isinstance(owner, Pipeline) and name in owner.named_steps:
+        return owner.named_steps[name]
+    setting = vars(owner).get(name[:-1]) if _is_learnt(name) else None
+    if not isinstance(setting, BaseEstimator):
+        raise UsageError(f"{type(owner).__name__} has no part {name!r} to restore.")
+    if name not in vars(owner):
+        setattr(owner, name, clone(setting))
+    return getattr(owner, name)
 
 
 def check_number(
@@ -67,6 +101,14 @@ def check_shape(name: str, value: Any) -> Shape:
     for length in value:
         check_number(f"Each side of {name}", length, 1, whole=True)
     return int(value[0]), int(value[1])
+
+
+def check_kernel_size(count: int) -> None:
+    if count > MOST_KERNEL_SAMPLES:
+        raise UsageError(
+            f"Kernel methods take at most {MOST_KERNEL_SAMPLES:,} samples, not {count:,}. "
+            "Use fewer, or a linear subspace with a nearest classifier."
+        )
 
 
 def encode_labels(y: ArrayLike | None, count: int) -> tuple[NDArray[Any], Labels]:
@@ -134,6 +176,15 @@ class Estimator(BaseEstimator):
 
 class Transformer(TransformerMixin, Estimator):
     """A transformer that learns in `fit`."""
+
+
+class Supervised:
+    """Marks a transformer whose `fit` needs labels. It comes first among the bases."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.target_tags.required = True
+        return tags
 
 
 class FixedTransformer(Transformer):

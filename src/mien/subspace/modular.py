@@ -28,7 +28,7 @@ class ModularEigenfaces(Projection):
 
     A reconstruction. `regions` are boxes x1, y1, x2, y2 in fractions of the image. Each one's
     features are divided by their median training distance, multiplied by its entry in `weights` and
-    padded with zeros to one length, so `NearestNeighbour(groups=len(regions))` adds their distances.
+    padded with zeros to one length. `NearestNeighbour(groups=len(regions))` adds their distances.
     """
 
     def __init__(
