@@ -1,8 +1,68 @@
 """Training a face detector of your own."""
 
+import os
+from pathlib import Path
+
 import click
+
+from mien.cli import options
+from mien.cli.terminal import counted, progress_bar
+from mien.detect.boosting import STAGES
+from mien.errors import UsageError
+
+_PHOTOS = click.Path(exists=True, file_okay=False)
 
 
 @click.group()
 def cascade() -> None:
     """Train a Haar cascade, in OpenCV's format."""
+
+
+@cascade.command()
+@click.argument("faces", type=_PHOTOS)
+@click.argument("backgrounds", type=_PHOTOS)
+@click.option("--output", "-o", type=options.FILE, required=True, help="The XML file to write.")
+@click.option("--force", is_flag=True, help="Replace that file if it exists.")
+@options.cropped
+@click.option(
+    "--stages",
+    type=click.IntRange(1),
+    default=STAGES,
+    show_default=True,
+    help="Each halves the false hits, and loses a few faces.",
+)
+@click.option(
+    "--boost", type=click.Choice(["adaboost", "floatboost"]), default="adaboost", show_default=True
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+def train(
+    faces: str,
+    backgrounds: str,
+    output: Path,
+    force: bool,
+    cropped: bool,
+    stages: int,
+    boost: str,
+    seed: int,
+) -> None:
+    """Learn to find faces from a folder of FACES and one of BACKGROUNDS, which show none."""
+    from mien.pipeline.cascade_training import train_cascade
+
+    # Both are better known before minutes of work than after.
+    if output.exists() and not force:
+        raise UsageError(f"{output} exists. Pass --force to replace it.")
+    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
+        raise UsageError(f"{output.parent} is not a folder that you can write to.")
+    with progress_bar("Stages") as progress:
+        trained = train_cascade(
+            faces,
+            backgrounds,
+            cropped=cropped,
+            stages=stages,
+            floating=boost == "floatboost",
+            seed=seed,
+            progress=progress,
+        )
+    output.write_text(trained.to_xml(), "ascii")
+    stumps = sum(len(stage.committee) for stage in trained.stages)
+    print(f"Wrote {counted(len(trained.stages), 'stage')} with {counted(stumps, 'stump')}.")

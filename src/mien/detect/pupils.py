@@ -1,40 +1,67 @@
 """Pupils from valleys and edges: a reconstruction, after Kawaguchi and Rizon (2003).
 
-Every pixel of the eye band is scored as the centre of an iris. The best pair is then chosen by
-those scores and by where eyes lie in a face box. In place of the published pair's mean two-eye
-template, which needs training faces, the edges of the upper lid take part in the score.
+Every pixel near an eye is scored as the centre of an iris, and the pupil is the mean place under
+those scores. In place of the published mean two-eye template, which needs training faces, OpenCV's
+eye cascades say where each eye is. That keeps brows, corners and spectacle frames out.
 """
 
 import cv2
 import numpy as np
 
+from mien.detect.scanner import Scanner
+from mien.edges.filters import gradient, steer
 from mien.linalg import Array
 from mien.media.photo import Photo, Pixels, grey
 
 # Where the eyes usually lie in a cascade's box, as shares of its width.
 TYPICAL_EYES = np.array([(0.312, 0.39), (0.69, 0.39)])
 
-# The band is cut from the face box at a fixed scale. The lengths below are its pixels.
-_WIDTH, _TOP, _HEIGHT = 128, 24, 52
-_IRIS_RADII = (4.0, 4.8)
-_CANDIDATES_AN_EYE = 8
-_EYE_SPREAD, _DISTANCE_SPREAD, _TILT_SPREAD = 4.5, 4.5, 7.4
-_WEIGHTS = {"valley": 4, "separability": 2, "rim": 4, "lid": 6}
+# Each eye is cut from the face box at a fixed scale, and the viewer's right one is mirrored, so
+# that the nose is always to the right. The lengths below are pixels of those patches.
+_BOX_WIDTH, _PATCH = 128, (52, 56)
+_TYPICAL = np.array([26.0, 32.0])
+_IRIS_RADIUS = 4.4
 
-_Y, _X = np.mgrid[-15:16, -15:16]
+_OWN_EYE = Scanner.bundled("haarcascade_righteye_2splits.xml")
+_OTHER_EYE = Scanner.bundled("haarcascade_lefteye_2splits.xml")
+_SPECTACLED_EYE = Scanner.bundled("haarcascade_eye_tree_eyeglasses.xml")
+_HIT_WIDTHS = (22, 36)
+_UNDER_BROW, _CENTRED = (0.535, 0.68), (0.535, 0.51)  # Where the eye lies in their windows.
+_SURE_HITS = 10
+_SAME_EYE = 6
+
+# How far a pupil strays, along x and y, from the cascades' eye and from the typical one.
+_SEEN_SPREAD, _TYPICAL_SPREAD = (1.7, 1.5), (4.0, 4.0)
+_WEIGHTS = {"dark": 2.5, "valley": 0.5, "glint": 3, "separability": 1, "sides": 3.5}
+_BELOW_THE_DARKEST = 0.8  # The lashes and the lid's shadow darken the top of an iris.
+_LEAST_SEPARABILITY = 0.45  # Of a disc that passes for an iris though no cascade sees an eye.
+_LAM, _TAU = 0.5, 0.5
+
+_Y, _X = np.mgrid[-7:8, -7:8]
 _RADIUS = np.hypot(_X, _Y)
-_OUTWARD_X, _OUTWARD_Y = _X / _RADIUS.clip(1), _Y / _RADIUS.clip(1)
+# The lids hide the top and the bottom of an iris, so only its sides count.
+_SIDE = (
+    np.exp(-((_RADIUS - _IRIS_RADIUS) ** 2) / 1.5) * (_X > 0.6 * _RADIUS) * (_Y > -0.4 * _RADIUS)
+)
+_SEARCHED = (35, 29)
+_OFFSETS = np.stack(np.meshgrid(*(np.arange(side) - side // 2 for side in _SEARCHED)), axis=-1)
 
 
 def find_pupils(photo: Photo, box: Array) -> Array | None:
-    """The pupils in a frontal face's box, the viewer's left first; None if it is featureless."""
-    scale = _WIDTH / (box[2] - box[0])
-    shift = -box[:2] * scale - (0, _TOP)
-    band = grey(photo.warped(np.column_stack([np.eye(2) * scale, shift]), (_WIDTH, _HEIGHT)))
-    if band.min() == band.max():
-        return None
-    pupils: Array = (_best_pair(_iris_scores(band)) - shift) / scale
-    return pupils
+    """The pupils in a frontal face's box, the viewer's left first; None unless both eyes show.
+
+    For a closed eye it gives the middle of the lids, or None.
+    """
+    scale = _BOX_WIDTH / (box[2] - box[0])
+    pupils = []
+    for typical, mirror in zip(TYPICAL_EYES, (1, -1), strict=True):
+        factors = np.array([mirror * scale, scale])
+        shift = _TYPICAL - factors * (box[:2] + typical * (box[2] - box[0]))
+        patch = grey(photo.warped(np.column_stack([np.diag(factors), shift]), _PATCH))
+        if (pupil := _pupil(patch)) is None:
+            return None
+        pupils.append((pupil - shift) / factors)
+    return np.array(pupils)
 
 
 def valleys(image: Array) -> Array:
@@ -44,7 +71,9 @@ def valleys(image: Array) -> Array:
 
 def separability(image: Array, radius: float) -> Array:
     """The share of local variance that a dark disc in a bright ring explains (Fukui's η)."""
-    disc, whole = ((r >= _RADIUS).astype(float) for r in (radius, 1.6 * radius))
+    reach = int(1.6 * radius)
+    distances = np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1])
+    disc, whole = ((distances <= r).astype(float) for r in (radius, 1.6 * radius))
     disc_mean, mean = _average(image, disc), _average(image, whole)
     variance = _average(image * image, whole) - mean**2
     between = disc.sum() / (whole.sum() - disc.sum()) * np.maximum(mean - disc_mean, 0) ** 2
@@ -52,68 +81,81 @@ def separability(image: Array, radius: float) -> Array:
     return explained
 
 
-def _iris_scores(band: Pixels) -> Array:
-    without_glints = cv2.morphologyEx(band, cv2.MORPH_OPEN, _disc_element(3))
-    image = np.sqrt(without_glints.astype(np.float32) + 4)
+def iris_sides(image: Array) -> Array:
+    """How well each pixel lies between the two sides of an iris, by the weaker of them.
 
-    valley: Array = np.asarray(cv2.GaussianBlur(valleys(image), (0, 0), 2))
-    for half in np.hsplit(valley, 2):  # One eye may be in shadow.
-        half /= max(float(half.max()), 1e-3)
+    These are goal-directed edges: a fine filter, steered across so that the lids give nothing.
+    """
+    slopes = gradient(image, _LAM, _TAU)
+    strength = np.hypot(*slopes)
+    across = steer(slopes, 0) / (
+        strength + 0.7 * strength.mean() + 1e-6
+    )  # Strong edges count alike.
+    across = across.astype(np.float32)
+    return np.minimum(_average(across, _SIDE), _average(-across, _SIDE[:, ::-1]))
 
-    slopes = _edge_directions(image)
-    rims = []
-    for radius in _IRIS_RADII:
-        # The lids hide the top and bottom of an iris, but both of its sides must show.
-        ring = np.exp(-((_RADIUS - radius) ** 2) / 1.28) * (_OUTWARD_Y > -0.4)
-        sides = (_outward(slopes, ring * (sign * _OUTWARD_X > 0.6)) for sign in (-1, 1))
-        rims.append(np.minimum(*sides))
-    lid = np.exp(-((np.hypot(_X / 11, (_Y - 1) / 6) - 1) ** 2) / 0.08) * (_Y < 0)
 
-    cues = {
-        "valley": valley,
-        "separability": np.mean([separability(image, radius) for radius in _IRIS_RADII], axis=0),
-        "rim": np.mean(rims, axis=0),
-        "lid": _outward(slopes, lid),
+def _pupil(patch: Pixels) -> Array | None:
+    if patch.min() == patch.max():
+        return None
+    image = np.sqrt(patch.astype(np.float32) + 4)
+    eye = _eye(image)
+    centre, spread = (_TYPICAL, _TYPICAL_SPREAD) if eye is None else (eye, _SEEN_SPREAD)
+    centre_pixel = centre.round()
+    places = centre_pixel + _OFFSETS
+    cues = _cues(np.asarray(cv2.getRectSubPix(image, _SEARCHED, tuple(centre_pixel))))
+    scores = sum(_WEIGHTS[name] * cue for name, cue in cues.items())
+    scores -= (((places - centre) / spread) ** 2).sum(axis=2) / 2
+    chances = np.exp(scores - scores.max())
+    chances /= chances.sum()
+    if eye is None and (chances * cues["separability"]).sum() < _LEAST_SEPARABILITY:
+        return None
+    pupil = np.tensordot(chances, places)
+    pupil[1] += 0 if eye is None else _BELOW_THE_DARKEST
+    return pupil
+
+
+def _eye(image: Array) -> Array | None:
+    """The middle of the eye, from the many windows that the cascades accept around it."""
+    pixels = np.round(255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)
+    mirrored = _hits(_OTHER_EYE, pixels[:, ::-1].copy(), (1 - _UNDER_BROW[0], _UNDER_BROW[1]))
+    mirrored[:, 0] = _PATCH[0] - 1 - mirrored[:, 0]
+    hits = np.vstack([_hits(_OWN_EYE, pixels, _UNDER_BROW), mirrored])
+    if len(hits) < _SURE_HITS:
+        hits = np.vstack([hits, _hits(_SPECTACLED_EYE, pixels, _CENTRED)])
+    if not len(hits):
+        return None
+    hits = hits[np.lexsort(hits.T)]  # OpenCV's threads report in any order.
+    together = np.linalg.norm(hits[:, None] - hits, axis=2) < _SAME_EYE
+    middle: Array = hits[together[together.sum(axis=1).argmax()]].mean(axis=0)
+    return middle
+
+
+def _hits(scanner: Scanner, pixels: Pixels, place: tuple[float, float]) -> Array:
+    boxes, _ = scanner.scan(pixels, widths=_HIT_WIDTHS)
+    places: Array = boxes[:, :2] - 0.5 + place * (boxes[:, 2:] - boxes[:, :2])
+    return places
+
+
+def _cues(image: Array) -> dict[str, Array]:
+    matte: Array = np.asarray(cv2.morphologyEx(image, cv2.MORPH_OPEN, _disc_element(3)))
+    dark = -_blurred(matte, 1.5)
+    contrast = dark[9:-9, 8:-8].std() + 1e-3
+    return {
+        "dark": dark / contrast,
+        "valley": _blurred(valleys(matte), 2) / contrast,
+        "glint": np.minimum(_blurred(image - matte, 1.5) / contrast, 0.5),
+        "separability": separability(matte, _IRIS_RADIUS),
+        "sides": iris_sides(matte),
     }
-    scores: Array = np.sum([_WEIGHTS[name] * cue for name, cue in cues.items()], axis=0)
-    return scores.astype(np.float32)
 
 
-def _best_pair(scores: Array) -> Array:
-    rows, columns = np.nonzero(scores == cv2.dilate(scores, np.ones((5, 5), np.uint8)))
-    peaks = np.column_stack([columns, rows]).astype(float)
-    typical = TYPICAL_EYES * _WIDTH - (0, _TOP)
-    distances = ((peaks - typical[:, None]) ** 2).sum(axis=2)
-    merits = scores[rows, columns] - distances / _EYE_SPREAD**2
-    left, right = np.argsort(-merits, axis=1)[:, :_CANDIDATES_AN_EYE]
-    offsets = peaks[right] - peaks[left, None] - (typical[1] - typical[0])
-    oddness = ((offsets / (_DISTANCE_SPREAD, _TILT_SPREAD)) ** 2).sum(axis=2)
-    totals = merits[0, left, None] + merits[1, right] - oddness
-    i, j = np.unravel_index(totals.argmax(), totals.shape)
-    return peaks[[left[i], right[j]]]
-
-
-def _edge_directions(image: Array) -> tuple[Array, Array]:
-    """Gradients, with all strong edges made equally long."""
-    smooth = cv2.GaussianBlur(image, (0, 0), 0.8)
-    across, down = (np.asarray(cv2.Sobel(smooth, -1, *order)) for order in ((1, 0), (0, 1)))
-    length = np.hypot(across, down)
-    length += 0.7 * length.mean() + 1e-6
-    return across / length, down / length
-
-
-def _outward(slopes: tuple[Array, Array], weights: Array) -> Array:
-    """How much the image brightens away from each pixel, over the weighted places around it."""
-    weights = weights / weights.sum()
-    return _filter(slopes[0], weights * _OUTWARD_X) + _filter(slopes[1], weights * _OUTWARD_Y)
+def _blurred(image: Array, sigma: float) -> Array:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma))
 
 
 def _average(image: Array, weights: Array) -> Array:
-    return _filter(image, weights / weights.sum())
-
-
-def _filter(image: Array, kernel: Array) -> Array:
-    return np.asarray(cv2.filter2D(image, -1, kernel.astype(np.float32)))
+    return np.asarray(cv2.filter2D(image, -1, (weights / weights.sum()).astype(np.float32)))
 
 
 def _disc_element(diameter: int) -> Pixels:

@@ -1,5 +1,6 @@
 """OpenCV's scanner for cascade files, made safe to share between threads."""
 
+import math
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -22,8 +23,8 @@ _NOT_A_CASCADE = "This is not an OpenCV cascade in XML, such as `mien cascade tr
 class Scanner:
     """Runs the cascade whose XML text `read` returns. Nothing is read before it is needed."""
 
-    def __init__(self, read: Callable[[], str]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[], str], trusted: bool = False) -> None:
+        self._read, self._trusted = read, trusted
         self._local = threading.local()  # A classifier keeps the picture that it is scanning.
 
     @classmethod
@@ -36,11 +37,11 @@ class Scanner:
             except FileNotFoundError:
                 raise ModelError(_NO_CASCADES) from None
 
-        return cls(read)
+        return cls(read, trusted=True)
 
     def load(self) -> "cv2.CascadeClassifier":
         if not hasattr(self._local, "classifier"):
-            self._local.classifier = _parse(self._read())
+            self._local.classifier = _parse(self._read(), self._trusted)
         classifier: cv2.CascadeClassifier = self._local.classifier
         return classifier
 
@@ -62,15 +63,40 @@ class Scanner:
         return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
 
 
-def _parse(xml: str) -> "cv2.CascadeClassifier":
+def _parse(xml: str, trusted: bool) -> "cv2.CascadeClassifier":
     if not hasattr(cv2, "CascadeClassifier"):
         raise ModelError(_NO_CASCADES)
     classifier, storage = cv2.CascadeClassifier(), cv2.FileStorage()
     try:
         usable = storage.open(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        usable = usable and classifier.read(storage.getFirstTopLevelNode())
-    except cv2.error as error:
+        cascade = storage.getFirstTopLevelNode()
+        usable = usable and (trusted or _holds_together(cascade)) and classifier.read(cascade)
+    except (cv2.error, ValueError) as error:
         raise ModelError(_NOT_A_CASCADE) from error
     if not usable or classifier.empty():
         raise ModelError(_NOT_A_CASCADE)
     return classifier
+
+
+def _holds_together(cascade: cv2.FileNode) -> bool:
+    """Whether each tree names only nodes, leaves and features that exist. OpenCV would crash."""
+    features = cascade.getNode("features").size()
+    categories = int(cascade.getNode("featureParams").getNode("maxCatCount").real())
+    node_length = 3 + (math.ceil(categories / 32) or 1)
+    for stage in _items(cascade, "stages"):
+        for tree in _items(stage, "weakClassifiers"):
+            numbers = [number.real() for number in _items(tree, "internalNodes")]
+            nodes = np.reshape(numbers, (-1, node_length))
+            if not len(nodes) or tree.getNode("leafValues").size() != len(nodes) + 1:
+                return False
+            for number, (*children, feature) in enumerate(nodes[:, :3].tolist()):
+                # A child is a later node, or minus the number of a leaf.
+                known = (-len(nodes) <= c <= 0 or number < c < len(nodes) for c in children)
+                if not (all(known) and 0 <= feature < features):
+                    return False
+    return True
+
+
+def _items(parent: cv2.FileNode, name: str) -> list[cv2.FileNode]:
+    node = parent.getNode(name)
+    return [node.at(index) for index in range(node.size())]

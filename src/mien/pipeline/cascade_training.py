@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mien.detect.boosting import STAGES
 from mien.detect.boosting.haar import WINDOW
 from mien.detect.boosting.model import TrainedCascade
 from mien.detect.boosting.samples import face_windows
-from mien.detect.boosting.train import STAGES, train
+from mien.detect.boosting.training import train
 from mien.detect.cascade import Cascade
 from mien.errors import PhotoError
 from mien.media.files import Sources, inputs
@@ -32,7 +33,7 @@ def train_cascade(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> TrainedCascade:
-    """Learn from the largest face in each of `faces`, and from `backgrounds`, which show none.
+    """Learn from the clearest face in each of `faces`, and from `backgrounds`, which show none.
 
     With `cropped`, each photo is taken to be one face. `floating` chooses FloatBoost over AdaBoost.
     A photo that cannot be used is logged and left out.
@@ -45,7 +46,7 @@ def train_cascade(
             raise PhotoError("no face found; if it is cropped to one, say so")
         # Seeded by the photo, since threads take the photos in any order.
         rng = np.random.default_rng([abs(seed), *photo.scaled(4 / max(photo.size)).ravel()])
-        return face_windows(photo, max(found, key=lambda face: face.size), rng)
+        return face_windows(photo, max(found, key=lambda face: (face.confidence, face.size)), rng)
 
     return train(
         _usable(windows, faces),

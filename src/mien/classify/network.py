@@ -1,0 +1,61 @@
+"""A small neural network, meant for PCA features."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from mien.estimator import Classifier, check_number, encode_labels
+from mien.linalg import Array
+
+
+class NeuralNetwork(Classifier):
+    """One hidden layer of tanh units and a softmax, fitted by L-BFGS with weight decay `alpha`.
+
+    The scores are the softmax outputs. They sum to 1 whoever is shown, so they rank the known
+    people well and tell little about strangers.
+    """
+
+    def __init__(
+        self, hidden: int = 100, alpha: float = 0.1, max_iter: int = 200, random_state: int = 0
+    ) -> None:
+        self.hidden, self.alpha = hidden, alpha
+        self.max_iter, self.random_state = max_iter, random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_number("hidden", self.hidden, 1, whole=True)
+        check_number("alpha", self.alpha, 0)
+        check_number("max_iter", self.max_iter, 1, whole=True)
+        check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
+        rows = self._rows(X, fitting=True)
+        self.classes_, labels = encode_labels(y, len(rows))
+        self.mean_ = rows.mean(axis=0)
+        # One scale for all features, or the last components would be as loud as the first.
+        self.scale_ = float((rows - self.mean_).std()) or 1.0
+        network = MLPClassifier(
+            (self.hidden,),
+            "tanh",
+            solver="lbfgs",
+            alpha=self.alpha,
+            max_iter=self.max_iter,
+            random_state=self.random_state,
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            network.fit((rows - self.mean_) / self.scale_, labels)
+        self.n_iter_ = max(1, network.n_iter_)
+        self.hidden_weights_, self.output_weights_ = network.coefs_
+        self.hidden_biases_, self.output_biases_ = network.intercepts_
+        return self
+
+    def scores(self, X: ArrayLike) -> Array:
+        inputs = (self._rows(X) - self.mean_) / self.scale_
+        hidden = np.tanh(inputs @ self.hidden_weights_ + self.hidden_biases_)
+        outputs = hidden @ self.output_weights_ + self.output_biases_
+        if len(self.classes_) == 2:  # The one output is then the second class's lead.
+            outputs = outputs * (0, 1)
+        shares: Array = softmax(outputs, axis=1)
+        return shares

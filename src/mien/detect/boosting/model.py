@@ -1,0 +1,74 @@
+"""A trained cascade: its verdict on windows, and its text in OpenCV's format."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.detect.boosting import haar
+from mien.detect.boosting.committee import Committee
+from mien.linalg import Array
+from mien.media.photo import Pixels
+
+
+class Stage(NamedTuple):
+    committee: Committee
+    threshold: float
+
+    def accepts(self, rows: Array) -> NDArray[np.bool_]:
+        return self.committee.scores(rows) >= self.threshold
+
+
+@dataclass(frozen=True)
+class TrainedCascade:
+    stages: tuple[Stage, ...]
+
+    def accepts(self, windows: Pixels) -> NDArray[np.bool_]:
+        """Which of a stack of grey 24 x 24 windows pass every stage."""
+        passed, rows = haar.has_contrast(windows), haar.normalised(windows)
+        for stage in self.stages:
+            passed[passed] = stage.accepts(rows[passed])
+        return passed
+
+    def to_xml(self) -> str:
+        features = sorted({stump.feature for stage in self.stages for stump in stage.committee})
+        numbers = {feature: number for number, feature in enumerate(features)}
+        cascade = {
+            "stageType": "BOOST",
+            "featureType": "HAAR",
+            "height": haar.WINDOW,
+            "width": haar.WINDOW,
+            "stageParams": {"maxWeakCount": max(len(stage.committee) for stage in self.stages)},
+            "featureParams": {"maxCatCount": 0},
+            "stageNum": len(self.stages),
+            "stages": [_described(stage, numbers) for stage in self.stages],
+            "features": [{"rects": haar.rectangles(feature)} for feature in features],
+        }
+        root = _element("opencv_storage", {"cascade": cascade})
+        root[0].set("type_id", "opencv-cascade-classifier")
+        ElementTree.indent(root)
+        return f'<?xml version="1.0"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _described(stage: Stage, numbers: dict[int, int]) -> dict[str, object]:
+    return {
+        "maxWeakCount": len(stage.committee),
+        "stageThreshold": stage.threshold,
+        "weakClassifiers": [
+            {"internalNodes": (0, -1, numbers[feature], threshold), "leafValues": (-vote, vote)}
+            for feature, threshold, vote in stage.committee
+        ],
+    }
+
+
+def _element(tag: str, content: object) -> ElementTree.Element:
+    element = ElementTree.Element(tag)
+    if isinstance(content, dict):
+        element.extend([_element(*entry) for entry in content.items()])
+    elif isinstance(content, list):
+        element.extend([_element("_", item) for item in content])
+    else:
+        element.text = " ".join(map(str, content)) if isinstance(content, tuple) else str(content)
+    return element

@@ -1,0 +1,5 @@
+"""Edges, contours, hills and shapes, in grey images. All of it is reconstructed from summaries."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

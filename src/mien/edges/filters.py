@@ -1,0 +1,101 @@
+"""The generalised edge filters in lambda-tau space: a reconstruction, after Gökmen and Jain (1997).
+
+Smoothing g means minimising the integral of (f - g)² + lam ((1 - tau) f'² + tau f''²). So `lam`
+sets the scale, and `tau` moves from a membrane (0) to a thin plate (1). The solution is the
+convolution of g with a filter R, and the edge filter G is the derivative of R.
+"""
+
+import cmath
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mien.errors import UsageError
+from mien.linalg import Array
+
+LAM, TAU = 4.0, 0.5
+_LEAST_EDGE_LAM, _MOST_LAM = 0.01, 1e6
+_DECAY_LENGTHS = 8
+
+
+def smoothing_filter(lam: float = LAM, tau: float = TAU) -> Array:
+    """R at whole pixels, summing to 1."""
+    _, r, _ = _sampled(lam, tau, least_lam=0)
+    return r / float(r.sum())
+
+
+def edge_filter(lam: float = LAM, tau: float = TAU) -> Array:
+    """G at whole pixels. Convolving a ramp of slope 1 with it gives 1."""
+    x, _, g = _sampled(lam, tau, _LEAST_EDGE_LAM)
+    return g / -float(x @ g)
+
+
+def smooth(image: ArrayLike, lam: float = LAM, tau: float = TAU) -> Array:
+    r = smoothing_filter(lam, tau)
+    return _convolved(as_image(image), r, r)
+
+
+def gradient(image: ArrayLike, lam: float = LAM, tau: float = TAU) -> Array:
+    """The slopes along x and along y, of shape (2, height, width)."""
+    grey = as_image(image)
+    grey = grey - grey.flat[0]  # So that a flat image has no slope, not even by rounding.
+    r, g = smoothing_filter(lam, tau), edge_filter(lam, tau)
+    return np.stack([_convolved(grey, g, r), _convolved(grey, r, g)])
+
+
+def steer(slopes: Array, angle: ArrayLike) -> Array:
+    """A `gradient`'s slope towards each angle, in radians from x towards y."""
+    return np.tensordot(np.stack([np.cos(angle), np.sin(angle)]), slopes, (0, 0))
+
+
+def hill_image(edges: ArrayLike, spread: float = LAM) -> Array:
+    """Edges spread by the membrane filter of lam = `spread`, so that near misses still overlap.
+
+    A reconstruction, after Yilmaz and Gökmen (2001).
+    """
+    return smooth(edges, spread, tau=0).clip(0)
+
+
+def as_image(image: ArrayLike) -> Array:
+    grey = np.asarray(image)
+    if grey.ndim != 2 or not grey.size or grey.dtype.kind not in "biuf":
+        raise UsageError(
+            f"A grey image is numbers of shape (height, width), not {grey.dtype} of {grey.shape}."
+        )
+    if not np.isfinite(grey).all():
+        raise UsageError("The image contains NaN or infinity.")
+    return grey.astype(np.float64, copy=False)
+
+
+def _sampled(lam: float, tau: float, least_lam: float) -> tuple[Array, Array, Array]:
+    """Positions, and R and G there up to a factor."""
+    if not (least_lam <= lam <= _MOST_LAM and 0 <= tau <= 1):
+        raise UsageError(
+            f"lam must be from {least_lam} to {_MOST_LAM:g} and tau from 0 to 1, "
+            f"not {lam!r} and {tau!r}."
+        )
+    plate, membrane = lam * tau, max(lam * (1 - tau), 1e-18)
+    # The frequency response is 1 / ((1 + (slow w)²) (1 + (fast w)²)). The two decay lengths are
+    # complex where the filter rings, which makes one formula of three cases.
+    slow = cmath.sqrt((membrane + cmath.sqrt(membrane**2 - 4 * plate)) / 2)
+    fast = math.sqrt(plate) / slow
+    radius = math.ceil(_DECAY_LENGTHS / (1 / slow).real)
+    x = np.arange(-radius, radius + 1.0)
+    z = np.abs(x)
+    decay = np.exp(-z / slow)
+    if fast == 0:
+        r, g = decay, decay
+    elif cmath.isclose(slow, fast, rel_tol=1e-6):
+        r, g = (1 + z / slow) * decay, z * decay
+    else:
+        fast_decay = np.exp(-z / fast)
+        r = (slow * decay - fast * fast_decay) / (slow - fast)
+        g = (decay - fast_decay) / (slow - fast)
+    return x, r.real, -np.sign(x) * g.real
+
+
+def _convolved(image: Array, across: Array, down: Array) -> Array:
+    flipped = across[::-1].copy(), down[::-1].copy()  # OpenCV correlates.
+    return np.asarray(cv2.sepFilter2D(image, -1, *flipped, borderType=cv2.BORDER_REFLECT))

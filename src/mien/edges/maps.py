@@ -1,0 +1,51 @@
+"""Edge maps one pixel thin, by non-maximum suppression and hysteresis."""
+
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mien.edges.filters import LAM, TAU, gradient
+from mien.errors import UsageError
+from mien.linalg import Array
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+HIGH, LOW = 0.8, 0.4
+_NOISE = 1e-9  # Of the strongest slope: what rounding leaves in flat parts.
+
+
+def edge_map(
+    image: ArrayLike, lam: float = LAM, tau: float = TAU, high: float = HIGH, low: float = LOW
+) -> Mask:
+    """Edges start where the slope passes its quantile `high`, and run on down to `low` of that."""
+    if not (0 <= high <= 1 and 0 <= low <= 1):
+        raise UsageError(f"high and low must be from 0 to 1, not {high!r} and {low!r}.")
+    slopes = gradient(image, lam, tau)
+    strength = np.hypot(*slopes)
+    threshold = max(float(np.quantile(strength, high)), _NOISE * strength.max())
+    return link(thin(slopes), low * threshold, threshold)
+
+
+def thin(slopes: Array) -> Array:
+    """A `gradient`'s strength where it peaks across the edge, and 0 elsewhere."""
+    strength = np.hypot(*slopes)
+    # Rounded, so that the two equal sides of a clean step tie, and just one of them is kept.
+    levels = np.pad(np.round(strength / (_NOISE * strength.max() or 1)), 1, "edge")
+    width = levels.shape[1]
+    sector = np.round(np.arctan2(slopes[1], slopes[0]) / (np.pi / 4)).astype(int) % 4
+    step = np.array([1, width + 1, width, width - 1])[sector]
+    here = np.arange(levels.size).reshape(levels.shape)[1:-1, 1:-1]
+    behind, level, ahead = levels.take([here - step, here, here + step])
+    return np.where((level > behind) & (level >= ahead), strength, 0)
+
+
+def link(ridges: Array, low: float, high: float) -> Mask:
+    """The pixels above `low` that are joined to one that reaches `high`."""
+    weak = ridges > low
+    count, labels = cv2.connectedComponents(weak.astype(np.uint8))
+    kept = np.zeros(count, bool)
+    kept[labels[weak & (ridges >= high)].astype(int)] = True
+    linked: Mask = kept[labels.astype(int)]
+    return linked
