@@ -6,9 +6,8 @@ None of those is scored here; 17 of them only fill the gallery up to 300.
 
 import functools
 
-import cv2
 import numpy as np
-from common import nearest_to, percent, photos_by_person, print_table
+from common import central_vector, nearest_to, percent, photos_by_person, print_table
 from opencv_loop import SAME_PERSON, OpenCV
 
 import mien
@@ -22,15 +21,7 @@ scored = [name for name, photos in people.items() if len(photos) >= 4]
 fillers = [name for name, photos in people.items() if len(photos) == 3]
 strangers = [photos[0] for photos in people.values() if len(photos) == 1][1::2]
 peer = OpenCV(*(model.fetch() for model in in_use()))
-
-
-@functools.cache
-def peer_vector(path):
-    bgr = cv2.imread(str(path))
-    faces = peer.detect(bgr)
-    if not len(faces):
-        return np.zeros(128)
-    return peer.embed(bgr, min(faces, key=lambda f: np.hypot(*(f[:2] + f[2:4] / 2 - CENTRE))))
+peer_vector = functools.cache(functools.partial(central_vector, peer))
 
 
 def peer_names(enrolled, probes):

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -38,3 +39,12 @@ def print_table(header, rows):
     print("\n|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def central_vector(peer, path):
+    """OpenCV's vector of the face nearest the centre, which is the one that LFW labels."""
+    bgr = cv2.imread(str(path))
+    faces, centre = peer.detect(bgr), np.divide(bgr.shape[1::-1], 2)
+    if not len(faces):
+        return np.zeros(128)
+    return peer.embed(bgr, min(faces, key=lambda f: np.hypot(*(f[:2] + f[2:4] / 2 - centre))))

@@ -31,3 +31,7 @@ class ModelError(MienError):
 
 class ModelUnavailableError(ModelError):
     """A model is neither on disk nor downloadable."""
+
+
+class DataError(MienError):
+    """A labelled set of photos cannot be read, or holds too little for what was asked."""

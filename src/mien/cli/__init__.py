@@ -18,8 +18,13 @@ _COMMANDS = {
     "identify": "faces",
     "verify": "faces",
     "detect": "faces",
+    "watch": "video",
     "people": "people",
     "rebuild": "people",
+    "evaluate": "research",
+    "calibrate": "research",
+    "reproduce": "research",
+    "cascade": "cascade",
     "methods": "info",
     "models": "info",
 }

@@ -24,6 +24,7 @@ def gabor_vector(crop: Pixels) -> Array:
 
 
 class GaborDescriber:
+    enrols_differently = False
     recipe = (
         f"log Gabor grid 1: crop {SIZE}, wavelengths {gabor.WAVELENGTHS}, "
         f"{gabor.DIRECTIONS} directions, mirror {_MIRROR_SHARE}"

@@ -24,6 +24,7 @@ _STRANGERS = Strangers(centre=0.2, spread=0.25)
 @dataclass(frozen=True)
 class PixelDescriber:
     size: tuple[int, int]
+    enrols_differently = False
 
     @property
     def recipe(self) -> str:

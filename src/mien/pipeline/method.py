@@ -1,6 +1,7 @@
 """A method is a named choice for each stage of the pipeline."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -19,6 +20,10 @@ class Describer(Protocol):
     @property
     def recipe(self) -> str:
         """Everything that defines the vectors."""
+
+    @property
+    def enrols_differently(self) -> bool:
+        """Whether `enrolling` changes the vector."""
 
     def load(self) -> None: ...
 
@@ -60,6 +65,12 @@ class Method:
     @property
     def choice(self) -> Choice:
         return Choice(self.name, self.definition)
+
+    @property
+    def front_end(self) -> object:
+        """Equal for methods that turn every photo into the same vectors."""
+        recipe = json.loads(self.definition) if self.definition else {}
+        return type(self.detector), recipe.get("cascade"), self.describer.recipe, self.least_face
 
     @property
     def pairwise(self) -> "Method":

@@ -26,6 +26,8 @@ TEMPLATE = np.array(
 
 
 class Embedder:
+    enrols_differently = True
+
     def __init__(self, model: files.Model) -> None:
         self._network = Network(model, EMBEDDER_SIDE)
         card = model.card

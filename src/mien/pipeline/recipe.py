@@ -39,15 +39,16 @@ def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
 
 def one_of(value: object, known: tuple[str, ...] | list[str], what: str) -> str:
     """The known name that `value` spells, in any letter case."""
-    by_key = {_key(name): name for name in known}
-    if isinstance(value, str) and _key(value) in by_key:
-        return by_key[_key(value)]
-    close = difflib.get_close_matches(_key(str(value)), by_key, n=1)
+    by_key = {plain(name): name for name in known}
+    if isinstance(value, str) and plain(value) in by_key:
+        return by_key[plain(value)]
+    close = difflib.get_close_matches(plain(str(value)), by_key, n=1)
     hint = f"did you mean {by_key[close[0]]}?" if close else f"choose from: {', '.join(known)}"
     raise UsageError(f"there is no {what} {value!r} ({hint})")
 
 
-def _key(name: str) -> str:
+def plain(name: str) -> str:
+    """Without what varies in how people type a name."""
     return "".join(filter(str.isalnum, name.lower()))
 
 

@@ -40,7 +40,7 @@ class Staged:
         if labels.max() == 0:
             raise UsageError("this method needs at least two people.")
         fitted: Fitted = {}
-        features = self._shaped(vectors)
+        features = self.shaped(vectors)
         estimators = [clone(stage) for stage in self.stages]
         for number, estimator in enumerate(estimators):
             if estimator is estimators[-1]:
@@ -59,7 +59,7 @@ class Staged:
 
     def scores(self, fitted: Fitted, vectors: Array) -> Array:
         *transformers, classifier = self.estimators(fitted)
-        features = self._shaped(vectors)
+        features = self.shaped(vectors)
         for transformer in transformers:
             features = transformer.transform(features)
         scores: Array = (classifier.scores(features) - fitted["scale"][0]) / fitted["scale"][1]
@@ -75,13 +75,13 @@ class Staged:
 
     def advanced(self, vectors: Array) -> tuple["Staged", Array]:
         """The stages from the first that learns, and the vectors as they reach it."""
-        stages, features = list(self.stages), self._shaped(vectors)
+        stages, features = list(self.stages), self.shaped(vectors)
         while len(stages) > 1 and not get_tags(stages[0]).requires_fit:
             features = clone(stages.pop(0)).fit_transform(features)
         rest = replace(self, stages=stages, shape=features.shape[1:])
         return rest, features.reshape(len(features), -1)
 
-    def _shaped(self, vectors: Array) -> Array:
+    def shaped(self, vectors: Array) -> Array:
         return vectors.reshape(len(vectors), *self.shape)
 
 

@@ -1,0 +1,96 @@
+"""Measuring a gallery's threshold on the user's own photos."""
+
+import logging
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binom
+
+from mien.errors import DataError
+from mien.evaluate.dataset import load
+from mien.evaluate.described import describe
+from mien.gallery.gallery import Gallery
+from mien.gallery.names import name_key
+from mien.linalg import Array
+from mien.types import FALSE_ALARMS, Progress
+
+log = logging.getLogger("mien")
+
+_CONFIDENCE = 0.95
+_STEP = 1e-4
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    threshold: float
+    previous: float
+    false_alarms: float
+    strangers: int
+    """Faces of people who are not enrolled."""
+    strangers_needed: int
+    """With fewer, the threshold may rise but not fall."""
+    strangers_named_before: int
+    known: int
+    """Photos of enrolled people, including any that are themselves enrolled."""
+    known_named: int
+    unreadable: int
+
+
+def calibrate(
+    data: str | os.PathLike[str],
+    gallery: Gallery,
+    *,
+    cropped: bool = False,
+    false_alarms: float = FALSE_ALARMS,
+    save: bool = True,
+    progress: Progress | None = None,
+) -> Calibrated:
+    """Find the lowest threshold that these labelled photos show to meet the target."""
+    index, dataset = gallery.index(), load(data)
+    previous = index.calibration.threshold(false_alarms)
+    if not index.names:
+        raise DataError("The gallery holds nobody, so it has no threshold to measure.")
+    faces = describe(index.method, dataset.samples, cropped, progress)
+    for row, error in faces.errors.items():
+        log.warning("Skipped %s: %s", dataset.samples[row].file, error)
+    if not faces.sound.any():
+        raise DataError(f"No usable face was found in {data}. If they are crops, add --cropped.")
+
+    keys = np.array([name_key(sample.person) for sample in dataset.samples])
+    enrolled = np.isin(keys, list(map(name_key, index.names)))
+    own, rival = np.full((2, len(keys)), -np.inf)
+    for row in np.flatnonzero(faces.sound).tolist():
+        for name, score in reversed(index.search(faces.probing[row : row + 1])[0]):
+            (own if name_key(name) == keys[row] else rival)[row] = score
+
+    strangers = rival[~enrolled & faces.sound]
+    needed = math.ceil(math.log(1 - _CONFIDENCE) / math.log(1 - false_alarms))
+    if len(strangers) >= needed:
+        # So few alarms would be a 1 in 20 fluke if the true rate were at the target.
+        allowed = int(binom.ppf(1 - _CONFIDENCE, len(strangers), false_alarms)) - 1
+        threshold = _admitting(strangers, max(allowed, 0))
+    else:
+        # Against everyone but themselves, enrolled people are strangers too, if easy ones.
+        sets = strangers, rival[faces.sound]
+        raised = [_admitting(s, int(false_alarms * len(s))) for s in sets if len(s)]
+        threshold = max(previous, *raised)
+    if save:
+        gallery.set_threshold(threshold, false_alarms, int(faces.sound.sum()))
+    return Calibrated(
+        threshold,
+        previous,
+        false_alarms,
+        len(strangers),
+        needed,
+        int((strangers >= previous).sum()),
+        int(enrolled.sum()),
+        int(((own >= threshold) & (own > rival)).sum()),
+        len(faces.errors),
+    )
+
+
+def _admitting(scores: Array, count: int) -> float:
+    """The lowest threshold that at most `count` of the scores reach."""
+    return round(float(np.sort(scores)[-1 - count]) + _STEP, 4)

@@ -1,0 +1,161 @@
+"""Labelled photos, from each layout that they come in."""
+
+import functools
+import math
+import os
+import re
+from bisect import bisect
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.errors import DataError, NotAPhotoError, PhotoError
+from mien.evaluate.lists import ListedPair, read_labels, read_pairs, read_text
+from mien.gallery.names import name_key
+from mien.linalg import Labels
+from mien.media.files import Input, inputs
+from mien.media.photo import Photo
+
+LIGHT_SUBSET = "light subset"
+
+_YALE = re.compile(r"(subject\d+)\.?([a-z]*)(\.[a-z]+)?", re.IGNORECASE)
+_YALE_B = re.compile(r"(yaleB\d+)_P\d\dA([+-]\d+)E([+-]\d+)\.[a-z]+", re.IGNORECASE)
+# Not the nominal 12, 25, 50 and 77 degrees: the lights at 51.1 belong to subset 3.
+_SUBSET_LIMITS = (12.5, 25.5, 52, 77.5)
+
+
+@dataclass(frozen=True)
+class Sample:
+    file: Path
+    person: str
+    groups: dict[str, str] = field(default_factory=dict)
+
+
+class Pair(NamedTuple):
+    first: int
+    second: int
+    fold: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: list[Sample]
+    pairs: list[Pair] = field(default_factory=list)
+
+    @functools.cached_property
+    def people(self) -> list[str]:
+        return list(dict.fromkeys(sample.person for sample in self.samples))
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        numbers = {person: number for number, person in enumerate(self.people)}
+        return np.array([numbers[sample.person] for sample in self.samples], int)
+
+    def group(self, column: str) -> np.ndarray:
+        return np.array([sample.groups.get(column, "") for sample in self.samples])
+
+
+def load(data: str | os.PathLike[str]) -> Dataset:
+    path = Path(data)
+    dataset = Dataset(_from_folder(path)) if path.is_dir() else _from_list(path)
+    if not dataset.samples:
+        raise DataError(f"{path} holds no labelled photos. Lay them out as <name>/<photos>.")
+    return replace(dataset, samples=_one_spelling(dataset.samples))
+
+
+def _from_folder(folder: Path) -> list[Sample]:
+    items = sorted(inputs(folder), key=lambda item: _natural(item.label))
+    paths = [Path(item.label) for item in items]
+    if yale_b := [(p, found) for p in paths if (found := _YALE_B.fullmatch(p.name))]:
+        return [
+            Sample(path, found[1], {LIGHT_SUBSET: _light_subset(int(found[2]), int(found[3]))})
+            for path, found in yale_b
+        ]
+    loose = [path for path in paths if path.parent == folder]
+    if yale := [(path, found) for path in loose if (found := _YALE.fullmatch(path.name))]:
+        return [Sample(path, found[1], {"condition": found[2]}) for path, found in yale]
+    return [
+        Sample(path, path.relative_to(folder).parts[0])
+        for item, path in zip(items, paths, strict=True)
+        if path.parent != folder and _may_be_photo(item)
+    ]
+
+
+def _from_list(path: Path) -> Dataset:
+    text = read_text(path)
+    if (labels := read_labels(text, path)) is not None:
+        return Dataset([Sample(_beside(path, row.file), row.name, row.groups) for row in labels])
+    if (pairs := read_pairs(text, path)) is not None:
+        return _from_pairs(pairs, path)
+    raise DataError(
+        f"{path} has neither a header with the columns `file` and `name`, nor pairs as in "
+        "LFW's pairs.txt."
+    )
+
+
+def _from_pairs(listed: list[ListedPair], path: Path) -> Dataset:
+    # LFW's photos are unpacked beside the list, or in a folder beside it.
+    first_name = listed[0].first[0].replace(" ", "_")
+    homes = [".", *sorted(folder.name for folder in path.parent.glob("lfw*/"))]
+    home = next((h for h in homes if _beside(path, f"{h}/{first_name}").is_dir()), ".")
+    places: dict[Path, int] = {}
+    samples: list[Sample] = []
+
+    def place(name: str, number: int) -> int:
+        name = name.replace(" ", "_")
+        file = _beside(path, f"{home}/{name}/{name}_{number:04}.jpg")
+        if file not in places:
+            places[file] = len(samples)
+            samples.append(Sample(file, name))
+        return places[file]
+
+    pairs = [Pair(place(*pair.first), place(*pair.second), pair.fold) for pair in listed]
+    return Dataset(samples, pairs)
+
+
+def _beside(list_file: Path, typed: str) -> Path:
+    """The file that a list means, though typed with backslashes or in another letter case."""
+    relative = Path(typed.replace("\\", "/"))
+    path = list_file.parent
+    if os.path.exists(path / relative):  # noqa: PTH110 (pathlib raises on impossible names)
+        return path / relative
+    for part in relative.parts:
+        alike = [entry for entry in _entries(path) if name_key(entry.name) == name_key(part)]
+        path = alike[0] if len(alike) == 1 else path / part
+    return path
+
+
+def _entries(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if os.path.isdir(folder) else []  # noqa: PTH112
+
+
+def _one_spelling(samples: list[Sample]) -> list[Sample]:
+    """Names and group values that differ only in case or spacing take their first spelling."""
+    spellings: dict[tuple[str | None, str], str] = {}
+
+    def spelt(column: str | None, text: str) -> str:
+        return spellings.setdefault((column, name_key(text)), " ".join(text.split()))
+
+    return [
+        Sample(s.file, spelt(None, s.person), {c: spelt(c, v) for c, v in s.groups.items()})
+        for s in samples
+    ]
+
+
+def _light_subset(azimuth: int, elevation: int) -> str:
+    cosine = math.cos(math.radians(azimuth)) * math.cos(math.radians(elevation))
+    return str(bisect(_SUBSET_LIMITS, math.degrees(math.acos(cosine))) + 1)
+
+
+def _natural(text: str) -> list[str]:
+    """Puts 2.pgm before 10.pgm, which "the first five photos" relies on."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
+
+
+def _may_be_photo(item: Input) -> bool:
+    try:
+        return item.expected or bool(Photo(item.source))
+    except PhotoError as error:
+        return not isinstance(error, NotAPhotoError)

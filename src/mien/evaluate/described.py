@@ -1,0 +1,83 @@
+"""Running a method's per-photo stages over a data set, once for all splits."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.detect.detection import Detection
+from mien.errors import PhotoError
+from mien.evaluate.dataset import Sample
+from mien.linalg import Array, unit
+from mien.media.files import Input
+from mien.media.photo import Photo, Pixels, grey
+from mien.pipeline.align import SIZE, aligned, steady_eyes
+from mien.pipeline.batch import each_photo
+from mien.pipeline.method import Method
+from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.types import Progress
+
+_PRINT_SIDE = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """Arrays with a row for every sample, found or not."""
+
+    enrolling: Array
+    probing: Array
+    found: NDArray[np.bool_]
+    sound: NDArray[np.bool_]
+    """Found, and good enough for a gallery to enrol or to name."""
+    crops: Pixels
+    prints: Array
+    """Tiny copies of the whole photos, by which duplicates are found."""
+    errors: dict[int, str]
+    seconds: float
+
+
+def describe(
+    method: Method, samples: Sequence[Sample], cropped: bool, progress: Progress | None = None
+) -> Described:
+    start, count = time.perf_counter(), len(samples)
+    blank = Photo(np.zeros((*SIZE[::-1], 3), np.uint8))
+    length = len(method.describer.describe(blank, method.detector.whole(blank)))
+    enrolling = np.zeros((count, length), np.float32)
+    probing = np.zeros_like(enrolling) if method.describer.enrols_differently else enrolling
+    found, sound = np.zeros((2, count), bool)
+    crops = np.zeros((count, *SIZE[::-1]), np.uint8)
+    prints = np.zeros((count, _PRINT_SIDE**2), np.float32)
+    rows = {Input(str(sample.file), sample.file): row for row, sample in enumerate(samples)}
+
+    def fill(item: Input) -> None:
+        row, photo = rows[item], Photo(item.source)
+        face = subject(photo, method.faces(photo, cropped))
+        prints[row] = _print(photo)
+        if face and (fault := flaw(photo, face, method.least_face)) != TOO_SMALL:
+            enrolling[row] = method.describer.describe(photo, face, enrolling=True)
+            if probing is not enrolling:
+                probing[row] = method.describer.describe(photo, face)
+            crops[row] = aligned(photo, steady_eyes(face))
+            found[row], sound[row] = True, not fault
+
+    results = each_photo(fill, list(rows), progress)
+    errors = {rows[item]: str(result) for item, result in results if isinstance(result, PhotoError)}
+    seconds = time.perf_counter() - start
+    return Described(enrolling, probing, found, sound, crops, prints, errors, seconds)
+
+
+def subject(photo: Photo, faces: Sequence[Detection]) -> Detection | None:
+    """The face that a label means: the one at the centre, or else the largest."""
+    centre = np.divide(photo.size, 2)
+    if central := [f for f in faces if (f.box[:2] <= centre).all() and (centre <= f.box[2:]).all()]:
+        return min(central, key=lambda face: float(np.hypot(*(face.centre - centre))))
+    return max(faces, key=lambda face: face.size * face.confidence, default=None)
+
+
+def _print(photo: Photo) -> Array:
+    small = grey(photo.scaled(min(1, 8 * _PRINT_SIDE / max(photo.size)))).astype(np.float32)
+    tiny = cv2.resize(small, (_PRINT_SIDE, _PRINT_SIDE), interpolation=cv2.INTER_AREA).ravel()
+    return unit(tiny - tiny.mean())

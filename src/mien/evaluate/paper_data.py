@@ -1,0 +1,83 @@
+"""The papers' data sets as image stacks, and scoring estimators on them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from sklearn.pipeline import make_pipeline
+
+from mien.detect.cascade import Cascade
+from mien.errors import DataError, PhotoError
+from mien.evaluate.dataset import Dataset, Sample, load
+from mien.evaluate.described import subject
+from mien.evaluate.protocols import Protocol, Split
+from mien.linalg import Array, principal_axes
+from mien.media.photo import Photo, Pixels, grey
+from mien.parallel import ordered_map
+from mien.pipeline.align import aligned, steady_eyes
+from mien.pipeline.recipe import plain
+
+ORL, YALE, YALE_B = "ORL", "Yale", "Yale B"
+
+_FOLDERS = {
+    ORL: ("orl", "orlfaces", "attfaces"),
+    YALE: ("yale", "yalefaces"),
+    YALE_B: ("yaleb", "croppedyale", "extendedyaleb"),
+}
+_SIZES = {ORL: (92, 112), YALE: (100, 100), YALE_B: (84, 96)}
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    folder: Path
+    dataset: Dataset
+    images: Array
+
+    def splits(self, kind: str, train: int | None = None, repeats: int = 1) -> list[Split]:
+        return list(Protocol(kind, train, repeats).settled(self.dataset).splits(self.dataset))
+
+    def hits(self, split: Split, *stages: Any) -> np.ndarray:
+        """Whether each probe is recognised."""
+        labels = self.dataset.labels
+        model = make_pipeline(*stages).fit(self.images[split.train], labels[split.train])
+        right: np.ndarray = model.predict(self.images[split.probes]) == labels[split.probes]
+        return right
+
+    def accuracy(self, splits: list[Split], *stages: Any) -> float:
+        return 100 * float(np.mean([self.hits(split, *stages).mean() for split in splits]))
+
+    def rotated(self) -> "Stack":
+        """In a basis with no more axes than images. It keeps every distance, so a method that
+        treats images as vectors gives the same result, much sooner."""
+        rows = self.images.reshape(len(self.images), -1).astype(float)
+        return replace(self, images=rows @ principal_axes(rows)[0].T)
+
+
+def find_sets(data: Path) -> dict[str, Path]:
+    folders = {plain(folder.name): folder for folder in data.glob("*/")}
+    found = {title: folders[n] for title, names in _FOLDERS.items() for n in names if n in folders}
+    if not found:
+        raise DataError(f"{data} has no folder named orl, yale or yaleb.")
+    return found
+
+
+def read_stack(title: str, folder: Path) -> Stack:
+    dataset, size, cascade = load(folder), _SIZES[title], Cascade()
+
+    def read(sample: Sample) -> Pixels:
+        try:
+            photo = Photo(sample.file)
+            if title != YALE:
+                return np.asarray(
+                    cv2.resize(grey(photo.scaled(1)), size, None, 0, 0, cv2.INTER_AREA)
+                )
+            # Yale is uncropped. A face that is missed stays in, unaligned.
+            face = subject(photo, cascade.detect(photo)) or cascade.whole(photo)
+            return aligned(photo, steady_eyes(face), size)
+        except PhotoError as error:
+            raise DataError(f"{sample.file}: {error}") from error
+
+    images = np.array(list(ordered_map(read, dataset.samples)), np.float32) / 255
+    return Stack(folder, dataset, images)

@@ -1,0 +1,93 @@
+"""Which photos are enrolled and which are probes. A split is plain data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.errors import DataError, UsageError
+from mien.evaluate.dataset import LIGHT_SUBSET, Dataset
+from mien.linalg import Labels
+from mien.pipeline.recipe import one_of
+
+KINDS = ("random", "first", "leave-one-out", "light-subsets", "open-set", "pairs")
+_STRANGER_SHARE = 1 / 3
+
+
+class Split(NamedTuple):
+    train: Labels
+    probes: Labels
+    """Those of people with no training photo are strangers."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    kind: str | None = None
+    """By default `pairs` for a pair list, `light-subsets` for Yale B, and otherwise `random`."""
+    train: int | None = None
+    """Photos enrolled a person. By default half of the usual number, and at most 5."""
+    repeats: int = 10
+    seed: int = 0
+
+    def __str__(self) -> str:
+        drawn = f"{self.train} photos a person, {self.repeats} random splits"
+        return {
+            "random": drawn,
+            "first": f"the first {self.train} photos a person",
+            "light-subsets": "trained on light subset 1",
+            "open-set": f"open set, {drawn}",
+        }.get(self.kind or "", self.kind or "")
+
+    def settled(self, dataset: Dataset) -> "Protocol":
+        """With the defaults filled in for this data."""
+        lit = LIGHT_SUBSET in dataset.samples[0].groups
+        usual = (
+            "pairs" if dataset.pairs else "light-subsets" if lit and not self.train else "random"
+        )
+        kind = one_of(self.kind or usual, KINDS, "protocol")
+        if kind == "pairs" and not dataset.pairs:
+            raise UsageError("The pairs protocol needs a pair list, such as LFW's pairs.txt.")
+        if kind == "light-subsets" and not lit:
+            raise UsageError(f"That protocol needs Yale B's names, or a {LIGHT_SUBSET!r} column.")
+        counts = np.bincount(dataset.labels)
+        if len(counts) < 2:
+            raise DataError("Evaluation needs at least two people.")
+        if counts.max() < 2:
+            raise DataError("Everyone has only one photo, so none is left to test with.")
+        half = int(np.clip(np.median(counts[counts > 1]) // 2, 1, 5))
+        train = half if self.train is None else self.train
+        if min(train, self.repeats) < 1 or self.seed < 0:
+            raise UsageError("train and repeats must be at least 1, and seed at least 0.")
+        needed = {"random": 2, "first": 2, "open-set": 2}.get(kind, 0)
+        if (counts > train).sum() < needed:
+            raise DataError(f"Fewer than {needed} people have more than {train} photos.")
+        return replace(self, kind=kind, train=train)
+
+    def splits(self, dataset: Dataset) -> Iterator[Split]:
+        labels, everything = dataset.labels, np.arange(len(dataset.samples))
+        if self.kind == "leave-one-out":
+            for probe in np.flatnonzero(np.bincount(labels)[labels] > 1):
+                yield Split(np.delete(everything, probe), np.array([probe]))
+        elif self.kind == "light-subsets":
+            frontal = dataset.group(LIGHT_SUBSET) == "1"
+            if frontal.all() or not frontal.any():
+                raise DataError("The data needs photos both in light subset 1 and outside it.")
+            yield Split(everything[frontal], everything[~frontal])
+        else:
+            yield from self._by_count(labels)
+
+    def _by_count(self, labels: Labels) -> Iterator[Split]:
+        rng, count = np.random.default_rng(self.seed), self.train or 1
+        people = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+        rich = [photos for photos in people if len(photos) > count]
+        for _ in range(1 if self.kind == "first" else self.repeats):
+            enrolled = [p if self.kind == "first" else rng.permutation(p) for p in rich]
+            strangers = enrolled[:0]
+            if self.kind == "open-set":
+                known = min(len(rich), int(len(people) * (1 - _STRANGER_SHARE)))
+                enrolled = [enrolled[place] for place in rng.permutation(len(rich))]
+                strangers = enrolled[known:] + [p for p in people if len(p) <= count]
+                enrolled = enrolled[:known]
+            train = np.concatenate([photos[:count] for photos in enrolled])
+            yield Split(train, np.concatenate([photos[count:] for photos in enrolled] + strangers))
