@@ -1,6 +1,6 @@
 """The peer: a plain loop over OpenCV's YuNet and embedder. It imports nothing of mien.
 
-Usage: python opencv_loop.py DETECTOR.onnx EMBEDDER.onnx KNOWN.npy PHOTO...
+Usage: python opencv_loop.py DETECTOR.onnx EMBEDDER.onnx KNOWN.npy PHOTO...|CLIP.mp4
 """
 
 import sys
@@ -28,10 +28,19 @@ class OpenCV:
         return vector / np.linalg.norm(vector)
 
 
+def pictures(files):
+    for file in files:
+        if file.endswith(".mp4"):
+            capture = cv2.VideoCapture(file)
+            while (bgr := capture.read()[1]) is not None:
+                yield file, bgr
+        else:
+            yield file, cv2.imread(file)
+
+
 def main(detector, embedder, known, *photos):
     peer, known = OpenCV(detector, embedder), np.load(known)
-    for photo in photos:
-        bgr = cv2.imread(photo)
+    for photo, bgr in pictures(photos):
         for face in peer.detect(bgr):
             scores = known @ peer.embed(bgr, face)
             print(photo, scores.argmax() if scores.max() >= SAME_PERSON else "unknown")

@@ -4,6 +4,7 @@ Two eyes alone are lost at every blink, so points over the cheeks and nose vote 
 is on a small patch at a fixed scale, and costs about the same for any size of frame.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.detect.detection import Detection
-from mien.geometry.warp import scale_of, similarity, transform
+from mien.geometry.warp import scale_of, similarity, transform, warp
 from mien.linalg import Array
 from mien.media.photo import Photo, Pixels, grey
 
@@ -26,9 +27,23 @@ _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01)
 _ROUND_TRIP_ERROR = 1
 _LEAST_POINTS = 6
 _MOST_GROWTH = 1.2
-# Flow readily maps one face onto another in the same place. Their detail still differs.
-_LEAST_RESEMBLANCE = 0.8
 _WELL_LIT = 80
+
+
+class Pyramid:
+    """A frame in grey, halved as often as its faces need."""
+
+    def __init__(self, photo: Photo) -> None:
+        self.photo = photo
+        self._levels: list[Pixels] = []
+
+    def patch(self, face: Detection) -> Pixels:
+        halvings = max(0, math.ceil(math.log2(face.size / _FACE / math.sqrt(2))))
+        levels = self._levels = self._levels or [grey(self.photo.scaled(1))]
+        while len(levels) <= halvings and min(levels[-1].shape) > 1:
+            levels.append(np.asarray(cv2.resize(levels[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)))
+        level = min(halvings, len(levels) - 1)
+        return warp(levels[level], _to_patch(face), (_SIDE, _SIDE), 0.5**level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +53,11 @@ class View:
     face: Detection
     patch: Pixels
 
-    @classmethod
-    def of(cls, photo: Photo, face: Detection) -> "View":
-        return cls(face, _patch(photo, face))
-
-    def followed(self, photo: Photo) -> "View | None":
-        """The same face in the next frame, or None if that is in doubt."""
+    def followed(self, frame: Pyramid) -> "View | None":
+        """Where flow takes the face in the next frame, or None if it fails."""
         to_patch = _to_patch(self.face)
         points = np.vstack([transform(self.face.eyes, to_patch), _GRID]).astype(np.float32)
-        patch = _patch(photo, self.face)
+        patch = frame.patch(self.face)
         there, found = _flow(self.patch, patch, points)
         back, found_back = _flow(patch, self.patch, there)
         kept = found & found_back & (np.hypot(*(back - points).T) <= _ROUND_TRIP_ERROR)
@@ -56,8 +67,8 @@ class View:
         motion = similarity(*(transform(ends[kept], from_patch) for ends in (points, there)))
         if not 1 / _MOST_GROWTH < scale_of(motion) < _MOST_GROWTH:
             return None
-        view = View.of(photo, _moved(self.face, motion))
-        return view if self.resemblance(view) >= _LEAST_RESEMBLANCE else None
+        face = _moved(self.face, motion)
+        return View(face, frame.patch(face))
 
     def resemblance(self, other: "View") -> float:
         """The correlation of two faces' detail, whatever their exposure. 1 means identical."""
@@ -83,10 +94,6 @@ def _to_patch(face: Detection) -> Array:
     scale = _FACE / face.size
     x, y = (_SIDE - 1) / 2 - face.centre * scale
     return np.array([[scale, 0, x], [0, scale, y]])
-
-
-def _patch(photo: Photo, face: Detection) -> Pixels:
-    return grey(photo.warped(_to_patch(face), (_SIDE, _SIDE)))
 
 
 def _flow(before: Pixels, after: Pixels, points: Array) -> tuple[Array, NDArray[np.bool]]:

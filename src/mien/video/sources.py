@@ -5,6 +5,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from time import monotonic
 from typing import TypeAlias
 
@@ -18,6 +20,7 @@ from mien.media.video import Frame, Frames, VideoError, read_camera, read_file
 Picture: TypeAlias = Pixels | Image.Image
 VideoSource: TypeAlias = str | os.PathLike[str] | int | Iterable[Picture | tuple[float, Picture]]
 
+_FRAMES_AHEAD = 8
 _PATIENCE = 0.1
 _TIME_TO_LET_GO = 1
 
@@ -32,7 +35,8 @@ def open_source(
     if isinstance(source, str | os.PathLike):
         if live:
             raise UsageError("A file is not live: none of its frames is ever stale.")
-        return read_file(source)
+        frames, rate = read_file(source)
+        return _ahead(frames), rate
     one_photo = isinstance(source, np.ndarray) and source.ndim < 4 and source.shape[-1] <= 4
     if one_photo or isinstance(source, bytes) or not isinstance(source, Iterable):
         raise UsageError("A source is a file's path, a camera's number or an iterable of frames.")
@@ -55,6 +59,15 @@ def _timed(items: Iterable[Picture | tuple[float, Picture]], fps: float, live: b
         yield Frame(float(time), pixels.copy() if live else pixels)
     if began is None:
         raise VideoError("The source has no frames.")
+
+
+def _ahead(frames: Frames) -> Frames:
+    """Decode on a thread, while earlier frames are being worked on."""
+    with closing(frames), ThreadPoolExecutor(1) as reader:
+        pending = deque(reader.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))
+        while (frame := pending.popleft().result()) is not None:
+            pending.append(reader.submit(next, frames, None))
+            yield frame
 
 
 def _freshest(frames: Frames, stop: threading.Event) -> Frames:

@@ -8,11 +8,13 @@ from mien.gallery.crops import Crop
 from mien.gallery.thresholds import Calibration
 from mien.linalg import Array
 from mien.pipeline.method import Method
-from mien.video.flow import View
+from mien.video.flow import Pyramid, View
 
 ALL_BUT_IDENTICAL = 0.95
 """A resemblance at which a second view tells nothing new."""
-CLEARLY_BETTER = 1.1
+# Flow readily maps one face onto another in the same place. Their detail still differs.
+# A change is 1 less the resemblance of two frames, and less is allowed in steady footage.
+_MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class Track:
     confirmed: float
     """When the detector last found this face."""
     detections: int = 1
+    usual_change: float = _MOST_CHANGE / _TIMES_USUAL_CHANGE
+    sure: bool = False
+    """Whether the detector was ever sure that this is a face."""
+    in_company: bool = False
+    """Whether another track ran at about the same time."""
     visible: bool = True
     looks: list[Look] = field(default_factory=list)
     """The best few, oldest first. They are chosen by quality and never by score."""
@@ -54,6 +61,17 @@ class Track:
         """Every look by which to know this face again."""
         is_extra = self.latest is not None and self.latest not in self.looks
         return [*self.looks, self.latest] if self.latest and is_extra else self.looks
+
+    def follow(self, frame: Pyramid) -> bool:
+        """Move on to the next frame, unless the face there may be another."""
+        if (view := self.view.followed(frame)) is None:
+            return False
+        change = 1 - self.view.resemblance(view)
+        allowed = _MOST_CHANGE_FROM_STILL + _TIMES_USUAL_CHANGE * self.usual_change
+        if change > min(allowed, _MOST_CHANGE):
+            return False
+        self.view, self.usual_change = view, (3 * self.usual_change + change) / 4
+        return True
 
     def keep(self, looks: Iterable[Look], most: int) -> None:
         kept = list(self.looks)

@@ -15,8 +15,8 @@ from mien.geometry.boxes import overlaps
 from mien.media.photo import Photo
 from mien.pipeline.method import Method
 from mien.pipeline.quality import TOO_SMALL, flaw
-from mien.video.flow import View
-from mien.video.track import ALL_BUT_IDENTICAL, CLEARLY_BETTER, Look, Track, gap, margin
+from mien.video.flow import Pyramid, View
+from mien.video.track import ALL_BUT_IDENTICAL, Look, Track, gap, margin
 
 # In seconds, each a little under a whole number of frames.
 _SURVEY_INTERVAL, _URGENT_INTERVAL = 0.299, 0.099
@@ -26,8 +26,9 @@ _LONGEST_GAP = 1.5
 _TIME_TO_REJOIN = _LONGEST_GAP + 1
 # The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
 SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.001, 0.1
-_LITTLE_CHANGED = 0.85
-_SURE_DETECTION = 0.85
+_LITTLE_CHANGED, _CLEARLY_BETTER = 0.9, 1.1
+# Backs of heads stay below this confidence, for YuNet (5 points) and for a cascade (4 points).
+_SURE_DETECTION = {5: 0.8, 4: 0.25}
 
 
 class Tracker:
@@ -46,17 +47,16 @@ class Tracker:
 
     def step(self, time: float, photo: Photo) -> list[Track]:
         """Take the next frame, and hand over the tracks that have ended."""
+        frame = Pyramid(photo)
         for track in self.visible():
-            if (view := track.view.followed(photo)) is None:
+            if not track.follow(frame):
                 track.lose()
                 self._urgent = True
-            else:
-                track.view = view
-                if time - track.confirmed < _SURVEY_INTERVAL:
-                    track.end = time
+            elif time - track.confirmed < _SURVEY_INTERVAL:
+                track.end = time
         if time - self._surveyed >= (_URGENT_INTERVAL if self._urgent else _SURVEY_INTERVAL):
             self._surveyed, self._urgent = time, False
-            self._survey(time, photo)
+            self._survey(time, frame)
         return self._close([t for t in self.tracks if time - t.end > _TIME_TO_REJOIN])
 
     def finish(self) -> list[Track]:
@@ -65,27 +65,27 @@ class Tracker:
     def visible(self) -> list[Track]:
         return [track for track in self.tracks if track.visible]
 
-    def _survey(self, time: float, photo: Photo) -> None:
-        faces, followed = self._method.faces(photo), self.visible()
+    def _survey(self, time: float, frame: Pyramid) -> None:
+        faces, followed = self._method.faces(frame.photo), self.visible()
         claims: dict[Detection, list[Track]] = {face: [] for face in faces}
         for track in followed:
             if (face := _face_under(track, faces)) is not None:
                 claims[face].append(track)
             elif time - track.confirmed > _LONGEST_UNDETECTED:
                 track.lose()
-        seen = [self._place(time, photo, face, claims[face]) for face in faces]
+        seen = [self._place(time, frame, face, claims[face]) for face in faces]
         for track in seen:
             track.beside.update(other for other in seen if other is not track)
         for track in seen:
             self._rejoin(track, time)
 
-    def _place(self, time: float, photo: Photo, face: Detection, claimants: list[Track]) -> Track:
+    def _place(self, time: float, frame: Pyramid, face: Detection, claimants: list[Track]) -> Track:
         """Give a face to the track that flow brought there, if it is theirs, or to a new one."""
-        view, look = View.of(photo, face), None
+        view, look = View(face, frame.patch(face)), None
         if len(claimants) == 1 and _adds_nothing(view, claimants[0].latest, time):
             owner: Track | None = claimants[0]
         else:
-            look = self._look(time, photo, view)
+            look = self._look(time, frame.photo, view)
             fits = {track: self._fit(track, look, len(claimants) == 1) for track in claimants}
             owner = max((t for t in fits if fits[t] >= 0), key=fits.__getitem__, default=None)
         for track in claimants:
@@ -93,11 +93,14 @@ class Tracker:
                 track.lose(doubtful=True)
         if owner is None:
             owner = Track(view, time, time, time)
+            for track in self.tracks:
+                if gap(track, owner) < _LONGEST_UNDETECTED:
+                    track.in_company = owner.in_company = True
             self.tracks.append(owner)
-            self._urgent = True  # A second sight soon tells a brief face from a false one.
         else:
             owner.view, owner.end, owner.confirmed = view, time, time
             owner.detections += 1
+        owner.sure |= face.confidence >= _SURE_DETECTION[len(face.points)]
         if look:
             owner.latest = look
             self._keep(owner, [look])
@@ -165,6 +168,7 @@ class Tracker:
         for other in lost.beside:
             other.beside = other.beside - {lost} | {track}
         track.beside |= lost.beside
+        track.sure |= lost.sure
         track.barred |= lost.barred
         track.start = min(track.start, lost.start)
         track.detections += lost.detections
@@ -194,11 +198,13 @@ def _same_place(first: Track, second: Track) -> bool:
 
 def _adds_nothing(view: View, latest: Look | None, time: float) -> bool:
     """Whether a face is no better than at its last look, and plainly the same."""
-    if latest is None or view.quality > CLEARLY_BETTER * latest.view.quality:
+    if latest is None or view.quality > _CLEARLY_BETTER * latest.view.quality:
         return False
     overdue = time - latest.time > _LONGEST_UNDESCRIBED
     return latest.view.resemblance(view) >= (ALL_BUT_IDENTICAL if overdue else _LITTLE_CHANGED)
 
 
 def _is_real(track: Track) -> bool:
-    return track.detections > 1 or bool(track.name) or track.view.face.confidence >= _SURE_DETECTION
+    """A face that is half hidden, or fading into another, looks like a stranger for a moment."""
+    is_scrap = track.in_company and track.end - track.start < _SURVEY_INTERVAL
+    return track.name is not None or (track.sure and not is_scrap)
