@@ -38,7 +38,7 @@ def state(estimator: Any) -> State:
     The values of a pipeline's step, or of a wrapper's fitted estimator, are named `part/value_`.
     """
     parts = estimator.named_steps if isinstance(estimator, Pipeline) else _learnt(estimator)
-    arrays = {}
+    arrays: State = {}
     for name, part in parts.items():
         if isinstance(part, BaseEstimator):
             arrays |= {f"{name}/{inner}": value for inner, value in state(part).items()}

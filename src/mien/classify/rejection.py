@@ -46,7 +46,7 @@ class Rejection(Classifier):
         samples = self._samples(X, fitting=True)
         self.classes_, labels = encode_labels(y, len(samples))
         if len(self.classes_) < 2:
-            raise UsageError("One class leaves nobody to stand in for a stranger. Give two people.")
+            raise UsageError("With one class nobody can stand in for a stranger. Give two people.")
         self.unknown_, self.not_a_face_ = _refusals(self.classes_)
         self.estimator_ = clone(self.estimator).fit(samples, labels)
 

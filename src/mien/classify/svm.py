@@ -60,10 +60,11 @@ class OneVsRestSVM(Classifier):
     def _scores(self, rows: Array) -> Array:
         scaled = (rows - self.mean_) / self.scale_
         if len(self.classes_) == 1:
-            return -np.sqrt(np.vecdot(scaled, scaled))[:, None]
+            return -np.sqrt(squared_distances(scaled, np.zeros_like(scaled[:1])))
         return self._kernel(scaled, self.support_vectors_) @ self.dual_coef_.T + self.intercept_
 
     def _kernel(self, first: Array, second: Array) -> Array:
         if self.kernel == "linear":
             return first @ second.T
-        return np.exp(-(self.gamma or 1 / first.shape[1]) * squared_distances(first, second))
+        gamma: float = self.gamma or 1 / first.shape[1]
+        return np.exp(-gamma * squared_distances(first, second))

@@ -40,7 +40,7 @@ class TanTriggs(Normaliser, FixedTransformer):
         check_number("alpha", self.alpha, 0.05, 2)
         check_number("tau", self.tau, 0.01)
         lifted = np.maximum(images, 0) ** self.gamma
-        band = blurred(lifted, self.inner_sigma) - blurred(lifted, self.outer_sigma)
+        band: Array = blurred(lifted, self.inner_sigma) - blurred(lifted, self.outer_sigma)
         band = _without_rounding(band, lifted)
         for ceiling in (np.inf, self.tau):
             powers = np.minimum(np.abs(band), ceiling) ** self.alpha

@@ -16,8 +16,9 @@ _MOST_REFERENCE_FACES = 1000
 
 def equalised(images: Array) -> Array:
     """Each pixel's mid-rank in its image, from 0 to 1."""
-    ranks: Array = rankdata(images.reshape(len(images), -1), axis=1)
-    return ((ranks - 0.5) / ranks.shape[1]).reshape(images.shape)
+    ranks = rankdata(images.reshape(len(images), -1), axis=1)
+    shares: Array = (ranks - 0.5) / ranks.shape[1]
+    return shares.reshape(images.shape)
 
 
 def block_equalised(images: Array, block: int | None = None) -> Array:

@@ -61,7 +61,7 @@ class _KernelSubspace(ClassNamePrefixFeaturesOutMixin, Transformer):
 
     def _kernel(self, centred: Array) -> Array:
         if self.kernel == "rbf":
-            return np.exp(squared_distances(centred, self.samples_) / -self.scale_)
+            return np.asarray(np.exp(squared_distances(centred, self.samples_) / -self.scale_))
         products: Array = centred @ self.samples_.T
         if self.kernel == "linear":
             return products

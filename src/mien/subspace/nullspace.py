@@ -25,7 +25,7 @@ def collapsing_directions(means: Array, labels: Labels, values: Array) -> Array:
             stacklevel=2,
         )
         return np.linalg.qr(uncorrelated_directions(between, values)[0]).Q
-    basis = np.linalg.qr(null).Q
+    basis: Array = np.linalg.qr(null).Q
     spread = between @ basis
     return basis @ leading_eigenvectors(spread.T @ spread, basis.shape[1])
 
