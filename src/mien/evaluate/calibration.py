@@ -50,8 +50,8 @@ def calibrate(
     """Find the lowest threshold that these labelled photos show to meet the target."""
     index, dataset = gallery.index(), load(data)
     previous = index.calibration.threshold(false_alarms)
-    if not index.names:
-        raise DataError("The gallery holds nobody, so it has no threshold to measure.")
+    if not index.names or math.isinf(previous):
+        raise DataError("The gallery holds too few people to have a threshold. Enrol more first.")
     faces = describe(index.method, dataset.samples, cropped, progress)
     for row, error in faces.errors.items():
         log.warning("Skipped %s: %s", dataset.samples[row].file, error)

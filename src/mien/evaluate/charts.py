@@ -58,6 +58,8 @@ def by_dimension(lines: Lines, order: Sequence[str]) -> bytes:
     title = "Accuracy by dimension, on one split"
     figure, axes = _chart(title, "Dimensions kept", "Ranked first, %", lines, order, "o")
     axes.set(xscale="log")
+    axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
+    axes.tick_params(which="minor", labelbottom=False)
     axes.xaxis.set_major_formatter("{x:g}")
     return _svg(figure)
 

@@ -1,6 +1,7 @@
 """A gallery's fit in memory: searching it and deciding on names."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ from mien.types import Candidate, Face
 log = logging.getLogger("mien")
 
 CANDIDATES = 5
+UNCALIBRATED = "too few people to set a threshold"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +58,17 @@ class Index:
         for face in found:
             place, candidates = location(photo, face), ranked.get(face, ())
             score = candidates[0].score if candidates else None
-            named = score is not None and score >= threshold and not flaws[face]
-            name = candidates[0].name if named else None
+            reason = flaws[face] or (None if math.isfinite(threshold) else UNCALIBRATED)
+            named = score is not None and score >= threshold and not reason
             faces.append(
-                Face(place.box, place.eyes, name, score, threshold, candidates, flaws[face])
+                Face(
+                    **vars(place),
+                    name=candidates[0].name if named else None,
+                    score=score,
+                    threshold=threshold if math.isfinite(threshold) else None,
+                    candidates=candidates,
+                    reason=reason,
+                )
             )
         return _each_name_once(faces)
 

@@ -24,27 +24,41 @@ _NORMAL = NormalDist()
 
 @dataclass(frozen=True)
 class Calibration:
-    """How strangers score against each of a gallery's people."""
+    """How strangers score against a gallery's people."""
 
-    prior: Strangers
+    prior: Strangers | None
     people: int
     measured: tuple[float, ...] = ()
-    """Centre and spread, from `measure_strangers`; empty if it could not tell."""
+    """From `measure_strangers`."""
     shift: float = 0
     """What `mien calibrate` measured on the user's own photos."""
 
     def threshold(self, false_alarms: float) -> float:
+        """Infinite if nothing is known about strangers' scores."""
         share = check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
+        unshifted = self._from_pairs(self.prior, share) if self.prior else self._from_best(share)
+        return round(unshifted + self.shift, 4)
+
+    def _from_pairs(self, prior: Strangers, share: float) -> float:
         evidence = max(self.people - 2, 0)
         trust = evidence / (evidence + _PRIOR_PEOPLE)
-        prior = self.prior.centre, self.prior.spread
-        centre, spread = (
-            trust * measured + (1 - trust) * cautious
-            for measured, cautious in zip(self.measured or prior, prior, strict=True)
-        )
+        cautious = np.array([prior.centre, prior.spread])
+        centre, spread = cautious + trust * (np.array(self.measured[:2] or cautious) - cautious)
         z = -_NORMAL.inv_cdf(share)
-        own = centre + spread * (z + _HEAVY_TAIL * z**3)
-        return round(max(own, _on_curve(self.prior.false_match, share)) + self.shift, 4)
+        own = float(centre + spread * (z + _HEAVY_TAIL * z**3))
+        return max(own, _on_curve(prior.false_match, share))
+
+    def _from_best(self, share: float) -> float:
+        """A prediction limit for a stranger's best score, for methods of unknown habits."""
+        from scipy.stats import t  # Slow to import, and only recipes come here.
+
+        if not self.measured:
+            return math.inf
+        tested = min(self.people, _MOST_PEOPLE)
+        people_in_a_fold = tested * (_FOLDS - 1) // _FOLDS
+        deviations = t.isf(share * people_in_a_fold, tested - 1) * math.sqrt(1 + 1 / tested)
+        mean, deviation = self.measured[2:]
+        return float(mean + deviation * deviations)
 
 
 def check_false_alarms(share: float) -> float:
@@ -59,8 +73,9 @@ def check_false_alarms(share: float) -> float:
 def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple[float, ...]:
     """Let enrolled people play strangers against a fit that has not seen them.
 
-    Returns the centre and the upper spread of their scores. Both come from quantiles, so that one
-    person enrolled under two names changes little.
+    Returns the centre and upper spread of their scores, then the mean and deviation of each face's
+    best score; or nothing if there are too few people. The first two come from quantiles, so that
+    one person enrolled under two names changes little.
     """
     people = int(labels.max()) + 1
     if people < 3:
@@ -76,11 +91,13 @@ def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple
         known, strangers = faces[folds != fold], faces[folds == fold]
         with suppress(UsageError):  # The matcher may need more people or photos than a fold has.
             fitted = matcher.fit(vectors[known], _renumbered(labels[known]))
-            scores.append(matcher.scores(fitted, vectors[strangers]).ravel())
-    if not scores:
+            scores.append(matcher.scores(fitted, vectors[strangers]))
+    if len(scores) < 2:
         return ()
-    centre, upper = np.quantile(np.concatenate(scores), [0.5, 0.9]).tolist()
-    return centre, (upper - centre) / _NORMAL.inv_cdf(0.9)
+    centre, upper = np.quantile(np.concatenate(scores, axis=None), [0.5, 0.9]).tolist()
+    best = np.concatenate([table.max(axis=1) for table in scores])
+    spread = (upper - centre) / _NORMAL.inv_cdf(0.9)
+    return centre, spread, float(best.mean()), float(best.std(ddof=1))
 
 
 def _renumbered(labels: Labels) -> Labels:

@@ -14,11 +14,8 @@ from mien.media.photo import Photo
 from mien.models import files
 from mien.pipeline import classic
 from mien.pipeline.align import SIZE, aligned, eyes_in, steady_eyes
-from mien.pipeline.method import Method, Strangers
+from mien.pipeline.method import Method
 from mien.pipeline.staged import staged
-
-# On the scale of `Staged`. So wide that a gallery of a few people names almost nobody.
-_STRANGERS = Strangers(centre=0.2, spread=0.25)
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def build(name: str, definition: str) -> Method:
         raise UsageError(f"{name}: {error}; see docs/recipes.md") from None
     base = replace(base, detector=_detector(recipe["detector"], recipe.get("cascade")))
     return replace(
-        base, name=name, matcher=matcher, strangers=_STRANGERS, definition=definition, base=base
+        base, name=name, matcher=matcher, strangers=None, definition=definition, base=base
     )
 
 

@@ -55,7 +55,7 @@ class Method:
     detector: Detector
     describer: Describer
     matcher: Matcher
-    strangers: Strangers
+    strangers: Strangers | None
     least_face: int
     """A smaller face, in pixels, is too small to judge."""
     definition: str | None = None
