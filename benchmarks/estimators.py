@@ -3,6 +3,7 @@
 Every peer is asked for as many components as mien keeps. cv2.face's `train` also projects the
 training images, so it does the work of `fit_transform`. scikit-learn has no Fisherfaces, so its
 LDA runs both alone and after PCA. Contenders take turns, and each one's median counts.
+All work in float64, but for one row that lets scikit-learn drop to float32, which mien never does.
 """
 
 import multiprocessing
@@ -22,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 from mien import subspace
 from mien.errors import UsageError
 
-RUNS = 5
+RUNS = 9
 
 
 def faces(pattern, most=None):
@@ -56,6 +57,7 @@ def compare(contenders):
 def speed():
     images, labels = faces("orl/s*/*", 7)
     rows, listed = images.reshape(len(images), -1) / 255, list(images)
+    single = rows.astype(np.float32)
     count = len(subspace.Eigenfaces().fit(rows).components_)
     kept = len(rows) - len(set(labels))
 
@@ -69,6 +71,7 @@ def speed():
         "`Eigenfaces()`": run(subspace.Eigenfaces()),
         "scikit-learn `PCA(0.9)`, exact": run(PCA(0.9)),
         f"scikit-learn `PCA({count})`, randomised": run(PCA(count, random_state=0)),
+        "The same on float32": lambda: PCA(count, random_state=0).fit_transform(single),
         "cv2.face eigenfaces": train(cv2.face.EigenFaceRecognizer_create(count)),
     }
     fisherfaces = {

@@ -91,9 +91,10 @@ class Span:
         if not self._wide:
             return directions.T @ self._vectors.T
         mixture = (directions.T / np.sqrt(self.values)) @ self._vectors.T
+        mixture -= mixture.mean(axis=1, keepdims=True)  # Cheaper than centring the rows.
         lifted = np.empty((len(mixture), len(self.mean)))
-        for part, block in self._blocks():
-            np.matmul(mixture, block, out=lifted[:, part])
+        for part in self._parts():
+            np.matmul(mixture, self._rows[:, part], out=lifted[:, part])
         return lifted
 
     def project(self, directions: Array) -> Array:
@@ -113,11 +114,13 @@ class Span:
         means: Array = sums / np.bincount(labels)[:, None] @ self._vectors
         return means
 
-    def _blocks(self) -> Iterator[tuple[slice, Array]]:
-        """Centred pieces, cut across the longer side."""
+    def _parts(self) -> list[slice]:
+        """Cuts across the longer side."""
         step = max(_BATCH, min(self._rows.shape) // 2)
-        for start in range(0, max(self._rows.shape), step):
-            part = slice(start, start + step)
+        return [slice(start, start + step) for start in range(0, max(self._rows.shape), step)]
+
+    def _blocks(self) -> Iterator[tuple[slice, Array]]:
+        for part in self._parts():
             if self._wide:
                 yield part, self._rows[:, part] - self.mean[part]
             else:

@@ -66,5 +66,5 @@ class OneVsRestSVM(Classifier):
     def _kernel(self, first: Array, second: Array) -> Array:
         if self.kernel == "linear":
             return first @ second.T
-        gamma: float = self.gamma or 1 / first.shape[1]
-        return np.exp(-gamma * squared_distances(first, second))
+        gamma = self.gamma or 1 / first.shape[1]
+        return np.asarray(np.exp(-gamma * squared_distances(first, second)))

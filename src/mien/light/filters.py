@@ -46,7 +46,7 @@ class TanTriggs(Normaliser, FixedTransformer):
             powers = np.minimum(np.abs(band), ceiling) ** self.alpha
             contrast = powers.mean(axis=_IMAGE_AXES, keepdims=True) ** (1 / self.alpha)
             band /= np.where(contrast > 0, contrast, 1)
-        return self.tau * np.tanh(band / self.tau)
+        return np.asarray(self.tau * np.tanh(band / self.tau))
 
 
 class Gradientfaces(Normaliser, FixedTransformer):
