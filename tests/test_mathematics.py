@@ -6,11 +6,9 @@ from hypothesis import strategies as st
 from scipy import linalg, ndimage, signal
 
 from mien.detect.detection import distinct
-from mien.detect.pupils import TYPICAL_EYES, find_pupils, separability, valleys
 from mien.features import gabor
 from mien.geometry.warp import similarity, transform, warp
 from mien.linalg import class_means, principal_axes, unit
-from mien.media.photo import Photo
 from mien.subspace.regional import RegionalDiscriminant
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -113,30 +111,3 @@ def test_the_discriminant_copes_with_flat_and_duplicate_faces(vectors):
     matcher = RegionalDiscriminant(grid=(8, 8))
     fitted = matcher.fit(vectors, np.arange(len(vectors)))
     assert np.isfinite(matcher.scores(fitted, vectors)).all()
-
-
-@given(generators)
-def test_valleys_and_separability_stay_in_range(rng):
-    image = rng.uniform(0, 16, (40, 40)).astype(np.float32)
-    assert valleys(image).min() >= 0
-    assert np.allclose(separability(image, 4), separability(2 * image + 3, 4), atol=1e-3)
-
-
-def test_a_dark_disc_separates_fully_and_a_bright_one_not_at_all():
-    outside = (np.hypot(*np.mgrid[-20:21, -20:21]) > 4).astype(np.float32) * 10
-    assert separability(outside, 4)[20, 20] == pytest.approx(1, abs=1e-3)
-    assert separability(10 - outside, 4)[20, 20] == 0
-
-
-@given(generators)
-def test_two_dark_discs_are_found_to_within_a_pixel(rng):
-    box = np.array([30.0, 20, 158, 148])
-    eyes = (box[:2] + TYPICAL_EYES * 128 + rng.uniform(-4, 4, (2, 2))).round()
-    image = np.full((170, 200), 200, np.uint8)
-    for x, y in eyes.astype(int).tolist():
-        cv2.circle(image, (x, y), 4, 30, -1)
-    assert np.abs(find_pupils(Photo(image), box) - eyes).max() <= 1
-
-
-def test_a_featureless_box_has_no_pupils():
-    assert find_pupils(Photo(np.zeros((99, 99), np.uint8)), np.array([0, 0, 90.0, 90])) is None

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 
 from mien.estimator import Classifier, Shape, check_number, check_shape, encode_labels
 from mien.linalg import Array, Labels, spread_out, unit
@@ -19,7 +20,7 @@ STEP = 2
 _SIGMA = 2 * np.pi
 _FREQUENCIES = np.repeat(np.pi * 2 ** (-(np.arange(5) + 2) / 2), 8)
 _ANGLES = np.tile(np.arange(8) * np.pi / 8, 5)
-_SWEEPS = 4
+_TEMPERATURES = np.geomspace(0.05, 0.002, 24)
 
 
 def jets(image: Array) -> Array:
@@ -48,7 +49,7 @@ class BunchGraphMatching(Classifier):
         grid: Shape = (10, 8),
         bunch: int = 48,
         reach: int = 6,
-        stiffness: float = 1.0,
+        stiffness: float = 0.3,
         shape: Shape | None = None,
     ) -> None:
         self.grid, self.bunch, self.reach = grid, bunch, reach
@@ -97,14 +98,18 @@ class BunchGraphMatching(Classifier):
 
         edge_squared = field[..., 0].size / likeness[..., 0].size
         strain = self.stiffness * ((moves[:, None] - moves) ** 2).sum(axis=2) / edge_squared
-        chosen = np.full(likeness.shape[:2], likeness.sum(axis=(0, 1)).argmax())
-        # Nodes of one chessboard colour share no edge, so all can take their best move at once.
-        colours = np.indices(chosen.shape).sum(axis=0) % 2
-        for turn in range(2 * _SWEEPS):
-            pull = np.pad(strain[chosen], ((1, 1), (1, 1), (0, 0)))
+        # Moving one node at a time would never leave the rigid placement. So each node spreads its
+        # bets over all moves, against its neighbours' bets, and the bets are narrowed by degrees.
+        bets = np.zeros_like(likeness)
+        bets[..., likeness.sum(axis=(0, 1)).argmax()] = 1
+        colours = np.indices(likeness.shape[:2]).sum(axis=0)[..., None] % 2
+        for turn, temperature in enumerate(_TEMPERATURES):
+            pull = np.pad(bets @ strain, ((1, 1), (1, 1), (0, 0)))
             cost = pull[:-2, 1:-1] + pull[2:, 1:-1] + pull[1:-1, :-2] + pull[1:-1, 2:]
-            # A grid has two edges for each node.
-            chosen = np.where(colours == turn % 2, (likeness - cost / 2).argmax(axis=2), chosen)
+            merit = likeness - cost / 2  # A grid has two edges for each node.
+            # Nodes of one chessboard colour share no edge, so they can all change at once.
+            bets = np.where(colours == turn % 2, softmax(merit / temperature, axis=2), bets)
+        chosen = bets.argmax(axis=2)
         return np.take_along_axis(places, chosen[..., None, None], axis=2)[:, :, 0]
 
     def __sklearn_tags__(self) -> Any:

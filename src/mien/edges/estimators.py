@@ -10,7 +10,7 @@ from mien.edges.filters import LAM, TAU, gradient, hill_image
 from mien.edges.maps import HIGH, LOW, edge_map
 from mien.edges.shape import DIRECTIONS, FREQUENCIES, shape_descriptor
 from mien.errors import UsageError
-from mien.estimator import FixedTransformer, Shape, check_number, check_shape
+from mien.estimator import FixedTransformer, Shape, check_choice, check_number, check_shape
 from mien.linalg import Array
 
 _BLACK_LEVEL = 0.01
@@ -39,6 +39,7 @@ class EdgeMaps(FixedTransformer):
     def transform(self, X: ArrayLike) -> Array:
         for name in ("lam", "tau", "high", "low", "keep"):
             check_number(name, getattr(self, name), 0)
+        check_choice("log", self.log, True, False)
         maps = np.array([self._map(image) for image in self._images(X)], float)
         return maps if np.asarray(X).ndim == 3 else maps.reshape(len(maps), -1)
 
@@ -87,6 +88,7 @@ class ShapeDescriptors(FixedTransformer):
 
     def transform(self, X: ArrayLike) -> Array:
         images = self._images(X)
+        check_choice("affine", self.affine, True, False)
         rows, columns = check_shape("grid", self.grid)
         found = np.zeros((len(images), rows, columns, (2 * FREQUENCIES + 1) * DIRECTIONS))
         for number, row, column in np.ndindex(found.shape[:3]):

@@ -54,6 +54,7 @@ class Backgrounds:
         self._views = [
             (number, level, orientation)
             for number, image in enumerate(images)
+            if min(image.shape) >= WINDOW
             for level in range(math.floor(math.log(min(image.shape) / WINDOW, _LEVEL_STEP)) + 1)
             for orientation in range(_ORIENTATIONS)
         ]
