@@ -105,7 +105,7 @@ def classic(folder):
 
 
 def david(folder):
-    clip, frame = DATA / "video/david/david.mpg", 300
+    clip, frame = DATA / "video/david/david.mpg", 400  # Frontal, in a lit room.
     truth = np.genfromtxt(clip.with_name("gt.txt"), delimiter=",")
     others = folder / "others"
     for name, photos in list(photos_by_person("lfw/*/*.jpg").items())[:110]:

@@ -7,7 +7,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import BinaryIO, NamedTuple
@@ -71,10 +71,8 @@ def is_video(path: str | os.PathLike[str]) -> bool:
 
 def read_file(path: str | os.PathLike[str]) -> tuple[Frames, float]:
     """A file's upright frames at the stream's own times, and its nominal rate."""
-    with _decoding(path) as (
-        capture,
-        _,
-    ):  # Fail now, and hold nothing open until frames are wanted.
+    # Fail now, but hold nothing open until frames are wanted.
+    with _decoding(path) as (capture, _):
         return _file_frames(path), _rate(capture)
 
 
@@ -107,13 +105,7 @@ class Writer:
         if path.suffix.lower() != ".mp4" or path.is_dir():
             raise UsageError(f"The marked copy must be a file whose name ends in .mp4, not {path}.")
         self._path, self._rate = path, round(rate, 2)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._folder = tempfile.TemporaryDirectory(prefix=".", dir=path.parent.absolute())
-        except OSError as error:
-            raise VideoError(f"Could not write {path}: {error.strerror}.") from error
-        self._draft = Path(self._folder.name, "draft.mp4")
-        self._file = cv2.VideoWriter()
+        self._file, self._cleanup = cv2.VideoWriter(), ExitStack()
         self._last: Frame | None = None
 
     def write(self, frame: Frame) -> None:
@@ -130,11 +122,12 @@ class Writer:
         self._last = Frame(frame.time, pixels)
 
     def close(self) -> None:
-        with self._folder:
+        with self._cleanup:
             if self._last is None:
                 return
             self._file.write(self._last.pixels)
             self._file.release()
+            self._last = None
             try:  # OpenCV does not report a write that failed.
                 read_file(self._draft)
             except VideoError as error:
@@ -142,6 +135,12 @@ class Writer:
             self._draft.replace(self._path)
 
     def _open(self, width: int, height: int) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            folder = tempfile.TemporaryDirectory(prefix=".", dir=self._path.parent.absolute())
+        except OSError as error:
+            raise VideoError(f"Could not write {self._path}: {error.strerror}.") from error
+        self._draft = Path(self._cleanup.enter_context(folder), "draft.mp4")
         name, codec = os.fsencode(self._draft), cv2.VideoWriter.fourcc(*"mp4v")
         with _quietly():
             self._file.open(

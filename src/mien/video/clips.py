@@ -13,14 +13,13 @@ from mien.media.photo import Photo
 from mien.media.video import EndedEarlyError, VideoError, read_file
 from mien.pipeline.method import Method
 from mien.types import Enrolment
-from mien.video.track import Look, Track, margin
-from mien.video.tracker import SAME_WITH_FLOW, Tracker
+from mien.video.track import Look, Track, gap, margin
+from mien.video.tracker import PLAINLY_ANOTHER, SAME_WITHOUT_FLOW, Tracker
 
 log = logging.getLogger("mien")
 
 _FACES_ENROLLED = 6
 _LOOKS_CONSIDERED = 24
-_LEAST_SHARE_OF_BEST_QUALITY = 0.6
 _DOMINANCE = 3
 _MOST_PEOPLE = 20
 
@@ -52,9 +51,6 @@ def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> li
 def pictures(method: Method, looks: Sequence[Look], most: int) -> list[Look]:
     """Good looks to enrol: the best, and then each time the one least like those taken."""
     left = sorted(looks, key=lambda look: -look.view.quality)
-    left = [
-        x for x in left if x.view.quality >= _LEAST_SHARE_OF_BEST_QUALITY * left[0].view.quality
-    ]
     taken: list[Look] = []
     while left and len(taken) < most:
         look = min(left, key=lambda x: max((t.view.resemblance(x.view) for t in taken), default=0))
@@ -72,16 +68,23 @@ def _subject(method: Method, clip: str | os.PathLike[str]) -> list[Look]:
             continue
         area = sum(look.view.face.size**2 for look in track.looks) / len(track.looks)
         for person in people:
-            if margin(method, person.track.looks, track.looks, SAME_WITH_FLOW) >= 0:
+            if margin(method, person.track.looks, track.looks, SAME_WITHOUT_FLOW) >= 0:
                 person.track.keep(track.looks, _LOOKS_CONSIDERED)
                 person.presence += area * track.detections
                 break
         else:
             people.append(_Person(track, area * track.detections))
         people = sorted(people, key=lambda person: -person.presence)[:_MOST_PEOPLE]
-    if len(people) > 1 and people[0].presence < _DOMINANCE * people[1].presence:
-        raise FaceError("several people, and none clearly dominates; use a clip of this one alone")
-    return people[0].track.looks if people else []
+    if not people:
+        return []
+    first, *others = people
+    for other in others:
+        # One who may be the same person, seen from another side, is left out but is no rival.
+        unlike = margin(method, first.track.looks, other.track.looks, PLAINLY_ANOTHER) < 0
+        is_rival = unlike or gap(first.track, other.track) < 0
+        if is_rival and first.presence < _DOMINANCE * other.presence:
+            raise FaceError("several people, and none clearly dominates; use a clip of one alone")
+    return first.track.looks
 
 
 def _tracks(method: Method, clip: str | os.PathLike[str]) -> Iterator[Track]:

@@ -5,7 +5,7 @@ is on a small patch at a fixed scale, and costs about the same for any size of f
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -79,7 +79,7 @@ class View:
     def quality(self) -> float:
         """Higher for a face that is clear, large, sharp, lit and frontal. It knows no identity."""
         face, detail = self.patch[_INNER, _INNER], self._detail[_INNER, _INNER]
-        sharpness = float(cv2.Laplacian(detail, -1).std() / (detail.std() + 1))
+        sharpness = float(cv2.Laplacian(detail, -1).var() / (detail.var() + 1))
         symmetry = float(cv2.matchTemplate(face, face[:, ::-1], cv2.TM_CCOEFF_NORMED)[0, 0])
         size, light = self.face.size / (2 * _FACE), float(face.mean()) / _WELL_LIT
         return self.face.confidence * min(size, 1) * min(light, 1) * sharpness * (3 + symmetry)
@@ -107,4 +107,4 @@ def _moved(face: Detection, motion: Array) -> Detection:
     centre = transform(face.centre, motion)
     reach = (face.box[2:] - face.centre) * scale_of(motion)
     box = np.concatenate([centre - reach, centre + reach])
-    return Detection(box, transform(face.points, motion), face.confidence)
+    return replace(face, box=box, points=transform(face.points, motion))

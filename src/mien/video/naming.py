@@ -1,8 +1,8 @@
-"""From a track's looks to a name, at no more false alarms than one photo would give.
+"""From a track's looks to a name, within the gallery's target for false alarms.
 
 The best of many frames would name any stranger in the end. So a track's score is the mean over its
-best looks, and the target is shared out: half for the verdict when the track ends, and half, in
-ever smaller parts, for the chances that it has to be named while it lasts.
+best looks, and the target is shared out: among the sightings that one stranger may give, and then,
+in ever smaller parts, among the chances that a track has to be named while it lasts.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from mien.gallery.thresholds import check_false_alarms
 from mien.types import Candidate
 from mien.video.track import Look, Track
 
+_SIGHTINGS_A_STRANGER = 10
 # One new look moves a mean of several little, so this many changes count as one fresh chance.
 _CHANGES_A_CHANCE = 8
 
@@ -40,10 +41,13 @@ class Namer:
         self._gallery, self._false_alarms = gallery, check_false_alarms(false_alarms)
         self.index = gallery.index()
 
-    def name_of(self, looks: Sequence[Look]) -> str | None:
-        self.index = self._gallery.index()  # People may come and go while a camera runs.
+    def match(self, looks: Sequence[Look]) -> Candidate | None:
+        """The closest person, if they are close enough."""
+        # People may come and go while a camera runs, but a rebuild makes another vector space.
+        if (index := self._gallery.index()).method.space == self.index.method.space:
+            self.index = index
         best = self.closest(looks)
-        return best.name if best and best.score >= self._threshold(1 / 2) else None
+        return best if best and best.score >= self._threshold(1) else None
 
     def closest(self, looks: Sequence[Look]) -> Candidate | None:
         if not looks or not self.index.names:
@@ -61,14 +65,14 @@ class Namer:
             track.announced = before
             return None
         chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
-        if self._score(track) < self._threshold(1 / (2 * chance * (chance + 1))):
+        if track.score < self._threshold(chance * (chance + 1)):
             return None
         track.announced = track.name
         return self._sighting(track, track.name)
 
     def verdict(self, track: Track) -> Sighting:
         """The last word on a track that has ended."""
-        track.name = self.name_of(track.looks)
+        track.match = self.match(track.looks)
         name = track.name if self._may_bear(track) else None
         for other in track.beside:
             other.barred.update([name] if name else [])
@@ -80,17 +84,13 @@ class Namer:
             return False
         rivals = (t for t in track.beside if t.name == track.name and t.name not in t.barred)
         return all(
-            self._score(rival) < self._score(track)
-            or (self._score(rival) == self._score(track) and rival.announced is None)
+            rival.score < track.score or (rival.score == track.score and rival.announced is None)
             for rival in rivals
         )
 
-    def _score(self, track: Track) -> float:
-        best = self.closest(track.looks)
-        return best.score if best else -np.inf
-
-    def _threshold(self, part: float) -> float:
-        return self.index.calibration.threshold(max(1e-9, self._false_alarms * part))
+    def _threshold(self, chances: int) -> float:
+        share = self._false_alarms / _SIGHTINGS_A_STRANGER / chances
+        return self.index.calibration.threshold(max(1e-9, share))
 
     def _sighting(self, track: Track, name: str | None) -> Sighting:
         best = self.closest(track.looks)

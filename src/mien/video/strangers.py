@@ -41,8 +41,9 @@ class Learner:
             return
         if not (looks := pictures(index.method, track.looks, _LOOKS_A_TRACK)):
             return
-        mix_ups = SAME_WITHOUT_FLOW / max(1, len(self._pending))
-        margins = {s: margin(index.method, s.looks, looks, mix_ups) for s in self._pending}
+        margins = {
+            s: margin(index.method, s.looks, looks, SAME_WITHOUT_FLOW) for s in self._pending
+        }
         stranger = max(margins, key=margins.__getitem__, default=None)
         if stranger is None or margins[stranger] < 0:
             self._pending.append(_Stranger(looks, 1, track.end))

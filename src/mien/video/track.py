@@ -1,5 +1,6 @@
 """What is known of one face while it is followed."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,10 +9,12 @@ from mien.gallery.crops import Crop
 from mien.gallery.thresholds import Calibration
 from mien.linalg import Array
 from mien.pipeline.method import Method
+from mien.types import Candidate
 from mien.video.flow import Pyramid, View
 
 ALL_BUT_IDENTICAL = 0.95
 """A resemblance at which a second view tells nothing new."""
+_LEAST_SHARE_OF_BEST = 0.6
 # Flow readily maps one face onto another in the same place. Their detail still differs.
 # A change is 1 less the resemblance of two frames, and less is allowed in steady footage.
 _MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
@@ -48,7 +51,7 @@ class Track:
     latest: Look | None = None
     changes: int = 0
     """How often `looks` has changed."""
-    name: str | None = None
+    match: Candidate | None = None
     """Whom the looks point to. `Namer` says whether that is enough to tell anyone."""
     beside: set["Track"] = field(default_factory=set, repr=False)
     """Open tracks that were in a frame with this one, and so are other people."""
@@ -57,10 +60,19 @@ class Track:
     announced: str | None = None
 
     @property
+    def name(self) -> str | None:
+        return self.match.name if self.match else None
+
+    @property
+    def score(self) -> float:
+        return self.match.score if self.match else -math.inf
+
+    @property
     def known(self) -> list[Look]:
         """Every look by which to know this face again."""
-        is_extra = self.latest is not None and self.latest not in self.looks
-        return [*self.looks, self.latest] if self.latest and is_extra else self.looks
+        if self.latest is None or self.latest in self.looks:
+            return self.looks
+        return [*self.looks, self.latest]
 
     def follow(self, frame: Pyramid) -> bool:
         """Move on to the next frame, unless the face there may be another."""
@@ -80,6 +92,7 @@ class Track:
             if not look.flawed and all(look.view.quality > old.view.quality for old in twins):
                 kept = [*(old for old in kept if old not in twins), look]
         kept = sorted(kept, key=lambda look: -look.view.quality)[:most]
+        kept = [x for x in kept if x.view.quality >= _LEAST_SHARE_OF_BEST * kept[0].view.quality]
         if set(kept) != set(self.looks):
             self.looks = sorted(kept, key=lambda look: look.time)
             self.changes += 1

@@ -15,6 +15,7 @@ from mien.geometry.boxes import overlaps
 from mien.media.photo import Photo
 from mien.pipeline.method import Method
 from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.types import Candidate
 from mien.video.flow import Pyramid, View
 from mien.video.track import ALL_BUT_IDENTICAL, Look, Track, gap, margin
 
@@ -25,7 +26,7 @@ _LONGEST_UNDESCRIBED = 1.0
 _LONGEST_GAP = 1.5
 _TIME_TO_REJOIN = _LONGEST_GAP + 1
 # The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
-SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.001, 0.1
+SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.0001, 0.1
 _LITTLE_CHANGED, _CLEARLY_BETTER = 0.9, 1.1
 # Backs of heads stay below this confidence, for YuNet (5 points) and for a cascade (4 points).
 _SURE_DETECTION = {5: 0.8, 4: 0.25}
@@ -35,14 +36,15 @@ class Tracker:
     def __init__(
         self,
         method: Method,
-        name_of: Callable[[Sequence[Look]], str | None] = lambda _: None,
+        match: Callable[[Sequence[Look]], Candidate | None] = lambda _: None,
         looks_kept: int = 8,
         cropping: bool = False,
     ) -> None:
         """`cropping` keeps the picture of each look, to enrol it."""
-        self._method, self._name_of = method, name_of
+        self._method, self._match = method, match
         self._looks_kept, self._cropping = looks_kept, cropping
-        self._surveyed, self._urgent = -math.inf, False
+        self._surveyed = self._hurried = -math.inf
+        self._urgent = False
         self.tracks: list[Track] = []
 
     def step(self, time: float, photo: Photo) -> list[Track]:
@@ -54,7 +56,9 @@ class Tracker:
                 self._urgent = True
             elif time - track.confirmed < _SURVEY_INTERVAL:
                 track.end = time
-        if time - self._surveyed >= (_URGENT_INTERVAL if self._urgent else _SURVEY_INTERVAL):
+        if self._urgent and time - self._hurried >= _URGENT_INTERVAL:
+            self._hurried = time
+        if self._hurried == time or time - self._surveyed >= _SURVEY_INTERVAL:
             self._surveyed, self._urgent = time, False
             self._survey(time, frame)
         return self._close([t for t in self.tracks if time - t.end > _TIME_TO_REJOIN])
@@ -118,7 +122,8 @@ class Tracker:
         """Negative if the face that flow has led a track to may be someone else's."""
         if look is None or not track.known:
             return 0 if alone or not track.known else -1
-        if track.name and not look.flawed and self._name_of([look]) not in (None, track.name):
+        own = self._match([look]) if track.name and not look.flawed else None
+        if own and own.name != track.name:
             return -1
         # Each step of a slow dissolve is like the one before, so the oldest looks have a say.
         oldest = track.known[: (len(track.known) + 2) // 3]
@@ -128,10 +133,8 @@ class Tracker:
         )
 
     def _keep(self, track: Track, looks: Sequence[Look]) -> None:
-        before = track.changes
         track.keep(looks, self._looks_kept)
-        if track.changes != before:
-            track.name = self._name_of(track.looks)
+        track.match = self._match(track.looks)
 
     def _rejoin(self, track: Track, time: float) -> None:
         """Join a track to those lost lately that show the same person."""

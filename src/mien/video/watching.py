@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -53,14 +53,14 @@ class Watch(Iterator[Sighting]):
         """Whether the source broke off. The sightings up to then are all given."""
         self._stop = threading.Event()
         self._on_named, self._on_frame = on_named, on_frame
-        self._draw = None if draw is None else Path(draw)
-        frames, self._rate = open_source(source, fps, live, self._stop)
+        frames, rate = open_source(source, fps, live, self._stop)
+        self._writer = None if draw is None else Writer(Path(draw), rate)
         is_file = isinstance(source, str | os.PathLike)
-        if is_file and self._draw and self._draw.exists() and self._draw.samefile(source):  # type: ignore[arg-type]
+        if draw and is_file and Path(draw).exists() and Path(draw).samefile(source):  # type: ignore[arg-type]
             raise UsageError(f"{draw} is the video being read. Give the marked copy another name.")
         self._namer = Namer(gallery, false_alarms)
         method = self._namer.index.method
-        self._tracker = Tracker(method, self._namer.name_of, cropping=learn_strangers)
+        self._tracker = Tracker(method, self._namer.match, cropping=learn_strangers)
         self._learner = Learner(gallery, self._namer) if learn_strangers else None
         self._sightings = self._run(frames)
 
@@ -93,28 +93,25 @@ class Watch(Iterator[Sighting]):
         yield from self._ended(self._tracker.finish())
 
     def _read(self, frames: Frames) -> Iterator[Sighting]:
-        with closing(frames), ExitStack() as stack:
-            writer = Writer(self._draw, self._rate) if self._draw else None
-            if writer:
-                stack.callback(writer.close)
+        with closing(frames), closing(self._writer) if self._writer else nullcontext():
             for frame in frames:
                 photo = Photo(frame.pixels)
                 yield from self._ended(self._tracker.step(frame.time, photo))
                 for track in self._tracker.visible():
                     if (news := self._namer.announce(track)) and self._on_named:
                         self._on_named(news)
-                if writer or self._on_frame:
-                    self._show(frame, photo, writer)
+                if self._writer or self._on_frame:
+                    self._show(frame, photo)
                 if self._stop.is_set():
                     break
 
-    def _show(self, frame: Frame, photo: Photo, writer: Writer | None) -> None:
+    def _show(self, frame: Frame, photo: Photo) -> None:
         places = ((location(photo, t.view.face), t.announced) for t in self._tracker.visible())
         faces = [Face(place.box, place.eyes, name) for place, name in places]
         if self._on_frame:
             self._on_frame(frame.time, faces)
-        if writer:
-            writer.write(Frame(frame.time, np.asarray(marked(frame.pixels, faces))))
+        if self._writer:
+            self._writer.write(Frame(frame.time, np.asarray(marked(frame.pixels, faces))))
 
     def _ended(self, tracks: list[Track]) -> Iterator[Sighting]:
         for track in tracks:
