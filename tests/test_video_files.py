@@ -216,7 +216,7 @@ class Camera:
     def release(self): pass
 
 real = cv2.VideoCapture
-cv2.VideoCapture = lambda source, *rest: real(source, *rest) if rest else Camera(source)
+cv2.VideoCapture = lambda *number: Camera(*number) if number else real()
 mien.cli.main()
 """
 

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ log = logging.getLogger("mien")
 
 USUAL_RATE = 25.0
 
-# FFmpeg also follows playlists and URLs, so it gets an open file and the name of one of these.
+# Left to guess, FFmpeg would also follow playlists and patterns, so it is told the container.
 _CONTAINERS = {
     "mov": rb".{4}(ftyp(?!avi[fs]|hei|hev|m[is]f1|crx)|moov|mdat|wide|free|skip)",
     "matroska": rb"\x1a\x45\xdf\xa3",
@@ -118,7 +118,9 @@ class Writer:
                 pixels = np.asarray(cv2.resize(pixels, self._last.pixels.shape[1::-1]))
             slots = round(frame.time * self._rate) - round(self._last.time * self._rate)
             for _ in range(min(slots, round(_LONGEST_PAUSE_WRITTEN * self._rate))):
-                self._file.write(self._last.pixels)
+                if not self._file.write(self._last.pixels):
+                    self._last = None
+                    raise self._disk_full()
         self._last = Frame(frame.time, pixels)
 
     def close(self) -> None:
@@ -128,11 +130,14 @@ class Writer:
             self._file.write(self._last.pixels)
             self._file.release()
             self._last = None
-            try:  # OpenCV does not report a write that failed.
+            try:  # OpenCV does not report a failure to write the index.
                 read_file(self._draft)
             except VideoError as error:
-                raise VideoError(f"Could not write {self._path}. Is the disk full?") from error
+                raise self._disk_full() from error
             self._draft.replace(self._path)
+
+    def _disk_full(self) -> VideoError:
+        return VideoError(f"Could not write {self._path}. Is the disk full?")
 
     def _open(self, width: int, height: int) -> None:
         try:
@@ -141,11 +146,10 @@ class Writer:
         except OSError as error:
             raise VideoError(f"Could not write {self._path}: {error.strerror}.") from error
         self._draft = Path(self._cleanup.enter_context(folder), "draft.mp4")
-        name, codec = os.fsencode(self._draft), cv2.VideoWriter.fourcc(*"mp4v")
+        self._cleanup.callback(self._file.release)
+        codec = cv2.VideoWriter.fourcc(*"mp4v")
         with _quietly():
-            self._file.open(
-                name.decode(errors="replace"), cv2.CAP_FFMPEG, codec, self._rate, (width, height)
-            )
+            self._file.open(_local(self._draft), cv2.CAP_FFMPEG, codec, self._rate, (width, height))
         if not self._file.isOpened():
             raise VideoError(f"Could not write {width} x {height} video to {self._path}.")
 
@@ -174,17 +178,22 @@ def _decoding(path: str | os.PathLike[str]) -> Iterator[tuple[cv2.VideoCapture, 
             what = "not a video, or is damaged at its start" if file.tell() else "empty"
             raise VideoError(f"{path} is {what}.")
         cut_short = _promised_bytes(file, container) > os.fstat(file.fileno()).st_size
-        file.seek(0)
-        with _quietly(OPENCV_FFMPEG_CAPTURE_OPTIONS=f"input_format;{container}"):
-            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-        try:
-            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-            if not any(capture.grab() for _ in range(_MOST_BAD_FRAMES_IN_A_ROW)):
-                why = ": it ended early" if cut_short else ""
-                raise VideoError(f"{path} has no frames that can be read{why}.")
-            yield capture, cut_short
-        finally:
-            capture.release()
+    capture = cv2.VideoCapture()
+    with _quietly(OPENCV_FFMPEG_CAPTURE_OPTIONS=f"input_format;{container}"):
+        capture.open(_local(path), cv2.CAP_FFMPEG)
+    try:
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        if not any(capture.grab() for _ in range(_MOST_BAD_FRAMES_IN_A_ROW)):
+            why = ": it ended early" if cut_short else ""
+            raise VideoError(f"{path} has no frames that can be read{why}.")
+        yield capture, cut_short
+    finally:
+        capture.release()
+
+
+def _local(path: str | os.PathLike[str]) -> Any:
+    """An absolute path is never taken for a URL, and OpenCV takes any name as bytes."""
+    return os.fsencode(Path(path).absolute())
 
 
 def _opened(path: str | os.PathLike[str]) -> BinaryIO:

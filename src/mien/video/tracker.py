@@ -78,6 +78,9 @@ class Tracker:
             elif time - track.confirmed > _LONGEST_UNDETECTED:
                 track.lose()
         seen = [self._place(time, frame, face, claims[face]) for face in faces]
+        for track in self.visible():
+            if track.name and track not in seen and track.name in (other.name for other in seen):
+                track.lose(doubtful=True)  # Flow has stuck to something else.
         for track in seen:
             track.beside.update(other for other in seen if other is not track)
         for track in seen:

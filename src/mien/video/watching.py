@@ -116,7 +116,6 @@ class Watch(Iterator[Sighting]):
     def _ended(self, tracks: list[Track]) -> Iterator[Sighting]:
         for track in tracks:
             sighting = self._namer.verdict(track)
-            track.beside.clear()  # Or each track would keep all before it alive.
             yield sighting
             if self._learner and sighting.name is None:
                 self._learner.meet(track)
