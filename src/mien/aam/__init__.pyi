@@ -1,0 +1,9 @@
+from .editing import Portrait as Portrait
+from .geometry import geometric_features as geometric_features
+from .landmarks import Marked as Marked
+from .landmarks import read_marked as read_marked
+from .model import AAM as AAM
+from .model import Fit as Fit
+from .modes import draw_modes as draw_modes
+from .settings import Settings as Settings
+from .training import train as train

@@ -1,0 +1,90 @@
+"""Relighting and turning a fitted face. Each gives a new picture and leaves the old one alone."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien.aam.bands import Crop
+from mien.aam.lights import lamp
+from mien.aam.mesh import morph
+from mien.aam.model import AAM
+from mien.aam.pose import check_angles, reshaped
+from mien.aam.settings import MOST_DEGREES
+from mien.aam.shapes import as_complex, as_points
+from mien.errors import FaceError, UsageError
+from mien.linalg import Array
+from mien.media.photo import Photo, Pixels
+
+_MOST_GAIN = 10
+_ESTIMATE_ERROR = 5  # Degrees.
+_FOREHEAD = 0.92 * np.exp(-1j * np.linspace(0, np.pi, 9)) - 0.15j
+_FADE = 0.12  # Eye distances beyond the face over which a change of light dies away.
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    """RGB pixels, and a model's points on a face in them."""
+
+    model: AAM
+    pixels: Pixels
+    points: Array
+
+    @property
+    def angles(self) -> Array:
+        """The yaw (towards the picture's right) and the pitch (up), in degrees."""
+        return self.model.pose.angles(as_complex(self.points))
+
+    @property
+    def light(self) -> Array:
+        """The shading on the face, which `relit` can give to another."""
+        appearance = self.model.appearance
+        crop = Crop.at(Photo(self.pixels), as_complex(self.model.eye_weights @ self.points))
+        shape = crop.from_photo(as_complex(self.points))
+        return appearance.shading(appearance.log_texture(crop.pixels, shape))
+
+    def lamp(self, azimuth: float, elevation: float = 0) -> Array:
+        """The shading from a lamp so many degrees to the picture's right, and up."""
+        if not (abs(azimuth) <= 90 and abs(elevation) <= 90):
+            raise UsageError(f"A lamp's angles are -90 to 90, not {azimuth:g} and {elevation:g}.")
+        return lamp(self.model.appearance.frame, azimuth, elevation)
+
+    def relit(self, light: Array | None = None) -> "Portrait":
+        """Under another face's `light` or a `lamp`; by default as the training faces were lit."""
+        frame = self.model.appearance.frame
+        change = (0 if light is None else light) - self.light
+        share = (1 - frame.distances(np.append(frame.mean, _FOREHEAD)) / _FADE).clip(0)
+        change = (change * share).clip(max=np.log(_MOST_GAIN)).astype(np.float32)
+        change = cv2.GaussianBlur(change, (0, 0), 1)
+        change[[0, -1]] = change[:, [0, -1]] = 0
+
+        vertices = frame.spread @ as_complex(self.points)
+        corners = as_points(vertices)
+        box = np.append(corners.min(axis=0), corners.max(axis=0) + 1)
+        x1, y1, x2, y2 = box.clip(0, self.pixels.shape[1::-1] * 2).astype(int).tolist()
+        source, target = frame.in_pixels(frame.spread @ frame.mean), vertices - complex(x1, y1)
+        gain = np.exp(morph(change, source, target, (x2 - x1, y2 - y1)))
+        pixels = self.pixels.copy()
+        pixels[y1:y2, x1:x2] = (pixels[y1:y2, x1:x2] * gain[..., None]).clip(0, 255).round()
+        return Portrait(self.model, pixels, self.points)
+
+    def turned(self, yaw: float = 0, pitch: float = 0) -> "Portrait":
+        """Turned by so many degrees from how it is."""
+        check_angles(yaw, pitch)
+        start = self.angles
+        shape = self.model.pose.turned(as_complex(self.points), start + (yaw, pitch), start)
+        return self.reshaped(as_points(shape))
+
+    def frontal(self, partly: bool = False) -> "Portrait":
+        """Facing the camera. A face that is turned too far is refused, or `partly` turned back."""
+        angles = self.angles
+        if not partly and np.abs(angles).max() > MOST_DEGREES + _ESTIMATE_ERROR:
+            raise FaceError(
+                f"the face is turned by about {np.abs(angles).max():.0f} degrees, and hidden skin "
+                f"cannot be recovered beyond {MOST_DEGREES}"
+            )
+        return self.turned(*-angles.clip(-MOST_DEGREES, MOST_DEGREES))
+
+    def reshaped(self, points: Array) -> "Portrait":
+        pixels = reshaped(self.pixels, as_complex(self.points), as_complex(points))
+        return Portrait(self.model, pixels, points)

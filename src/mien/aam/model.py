@@ -1,0 +1,124 @@
+"""A trained model, and fitting it to a face."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mien.aam import storage
+from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid, standardised
+from mien.aam.lights import Appearance
+from mien.aam.mesh import areas
+from mien.aam.pose import PoseModel
+from mien.aam.search import Sampler, Search
+from mien.aam.settings import Settings
+from mien.aam.shapes import Shapes, as_complex, as_points, placement
+from mien.errors import ModelError, UsageError
+from mien.linalg import Array
+from mien.media.photo import Photo, Source
+
+_MOST_PART_MOVE = 0.15
+_PART_SHARE = 0.85  # The rest stays with the whole face, whose errors are others.
+_MOST_DRIFT = 0.6
+_MOST_FOLDED = 0.02
+_LEAST_VISIBLE = 0.6
+_LEAST_LIKENESS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    points: Array
+    """(x, y) in the photo, in the order of the training landmarks."""
+    eyes: Array
+    likeness: float
+    """The correlation, from -1 to 1, of the edges under the points with the mean face's."""
+    reason: str | None
+    """Why the fit failed. Its points are then only the last guess."""
+
+    @property
+    def converged(self) -> bool:
+        return self.reason is None
+
+
+@dataclass(frozen=True, eq=False)
+class AAM:
+    """Fixed once trained, so threads may share it."""
+
+    settings: Settings
+    eye_weights: Array
+    whole: Search
+    parts: tuple[Search, ...]
+    judge: Sampler
+    """Reads orientations whatever the bands are, so that every variant fails by one rule."""
+    usual_edges: Array
+    appearance: Appearance
+    pose: PoseModel
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            return cls.from_bytes(Path(path).read_bytes(), str(path))
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}.") from None
+
+    @classmethod
+    def from_bytes(cls, data: bytes, label: str) -> Self:
+        return storage.decode(cls, data, label)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        storage.write(self, Path(path))
+
+    @property
+    def mean(self) -> Shapes:
+        return self.whole.shape.mean
+
+    @cached_property
+    def eye_points(self) -> list[list[int]]:
+        """The numbers, from 0, of the points on the viewer's left eye and on the right one."""
+        on_eyes = (self.eye_weights >= 0).all()
+        return [np.flatnonzero(row).tolist() if on_eyes else [] for row in self.eye_weights]
+
+    def fit(self, photo: Source | Photo, eyes: Array) -> Fit:
+        """Start from the mean shape on two rough eye positions, the viewer's left first."""
+        photo = photo if isinstance(photo, Photo) else Photo(photo)
+        eyes = np.asarray(eyes, float)
+        if eyes.shape != (2, 2) or not np.isfinite(eyes).all() or (eyes[0] == eyes[1]).all():
+            raise UsageError("eyes must be two different points (x, y).")
+        crop = Crop.at(photo, as_complex(eyes))
+        planes = pyramid(crop.pixels, self.settings.bands)
+        shape = self._refined(planes, self.whole.run(planes, SCALE * self.mean + CENTRE))
+
+        edges = self.judge.textures([pyramid(crop.pixels, "grey")], shape[None])[0]
+        likeness = float(edges @ standardised(self.usual_edges)) / len(edges)
+        points = as_points(crop.to_photo(shape))
+        visible = ((points >= -0.5) & (points <= np.subtract(photo.size, 0.5))).all(axis=1).mean()
+        reason = self._failure(shape, likeness, float(visible))
+        return Fit(points, self.eye_weights @ points, likeness, reason)
+
+    def _refined(self, planes: list[Array], shape: Shapes) -> Shapes:
+        """A part that strays keeps its place, and a point of two parts takes their mean."""
+        moves, counts = np.zeros_like(shape), np.zeros(len(shape))
+        reach = _MOST_PART_MOVE * np.abs(placement(self.mean, shape)[0])
+        for part in self.parts:
+            move = part.run(planes, shape[part.points]) - shape[part.points]
+            if np.abs(move).mean() < reach:
+                moves[part.points] += move
+                counts[part.points] += 1
+        return np.asarray(shape + _PART_SHARE * moves / np.maximum(counts, 1))
+
+    def _failure(self, shape: Shapes, likeness: float, visible: float) -> str | None:
+        frame = self.judge.frame
+        drift = np.abs((self.eye_weights @ shape - CENTRE) / SCALE - EYES).max()
+        before, after = (areas(frame.spread @ s, frame.triangles) for s in (self.mean, shape))
+        if not drift < _MOST_DRIFT:
+            return "the fit drifted off the face"
+        if visible < _LEAST_VISIBLE:
+            return "too much of the face is outside the picture"
+        if np.abs(after[before * after < 0]).sum() > _MOST_FOLDED * np.abs(after).sum():
+            return "the shape folded over"
+        if likeness < _LEAST_LIKENESS:
+            return "what lies under the points is not like a face"
+        return None

@@ -1,0 +1,24 @@
+"""The parts of a model that can be swapped. The first choice of each is the default."""
+
+from dataclasses import dataclass
+
+from mien.errors import UsageError
+
+BANDS = ("orientations", "grey", "rgb", "hill", "hhg")
+LIGHTS = ("model", "none", "ratio", "histogram")
+UPDATES = ("cascade", "regression", "compositional")
+MOST_DEGREES = 20
+
+
+@dataclass(frozen=True)
+class Settings:
+    bands: str = BANDS[0]
+    light: str = LIGHTS[0]
+    update: str = UPDATES[0]
+    components: bool = True
+    """Whether the eyes, the nose and the mouth are refined by models of their own."""
+
+    def __post_init__(self) -> None:
+        for name, known in (("bands", BANDS), ("light", LIGHTS), ("update", UPDATES)):
+            if (value := getattr(self, name)) not in known:
+                raise UsageError(f"{name} must be one of {', '.join(known)}, not {value!r}.")

@@ -1,0 +1,72 @@
+"""Fitting an appearance model to the faces that a detector finds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mien.aam.editing import Portrait
+from mien.aam.model import AAM, Fit
+from mien.detect.detection import Detection
+from mien.errors import FaceError
+from mien.media.files import Sources
+from mien.media.photo import Photo, Source
+from mien.pipeline.align import steady_eyes
+from mien.pipeline.batch import reports
+from mien.pipeline.catalogue import ready_method
+from mien.pipeline.method import location
+from mien.types import Location, Point, Progress, Report
+
+
+@dataclass(frozen=True)
+class FittedFace(Location):
+    points: tuple[Point, ...]
+    converged: bool
+    """If not, `points` are only the last guess, and `eyes` are the detector's."""
+    reason: str | None
+    likeness: float
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self).copy()
+
+
+def fit_all(
+    photos: Sources,
+    model: AAM,
+    *,
+    method: str = "classic",
+    cropped: bool = False,
+    progress: Progress | None = None,
+) -> Iterator[Report[FittedFace]]:
+    """Fit each face that the method's detector finds, on all cores, in input order."""
+    return reports(_fitter(model, method, cropped), photos, progress)
+
+
+def portrait(
+    photo: Source, model: AAM, *, method: str = "classic", cropped: bool = False
+) -> Portrait:
+    """The largest face of a photo that the model fits, ready to relight or turn."""
+    opened = Photo(photo)
+    faces = _fitter(model, method, cropped)(opened)
+    if not (good := [face for face in faces if face.converged]):
+        raise FaceError(f"the fit failed: {faces[0].reason}" if faces else "no face found")
+    largest = max(good, key=lambda face: face.box[2] - face.box[0])
+    return Portrait(model, opened.scaled(1), np.array(largest.points))
+
+
+def fit_face(model: AAM, photo: Photo, face: Detection) -> Fit:
+    return model.fit(photo, steady_eyes(face))
+
+
+def _fitter(model: AAM, name: str, cropped: bool) -> Callable[[Photo], list[FittedFace]]:
+    method = ready_method(name, describing=False)
+
+    def fitted(photo: Photo, face: Detection) -> FittedFace:
+        fit = fit_face(model, photo, face)
+        place = location(photo, Detection(face.box, fit.eyes, 1) if fit.converged else face)
+        points = tuple(map(tuple, fit.points.round(2).tolist()))
+        likeness = round(fit.likeness, 3)
+        return FittedFace(place.box, place.eyes, points, fit.converged, fit.reason, likeness)
+
+    return lambda photo: [fitted(photo, face) for face in method.faces(photo, cropped)]
