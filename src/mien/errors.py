@@ -35,3 +35,15 @@ class ModelUnavailableError(ModelError):
 
 class DataError(MienError):
     """A labelled set of photos cannot be read, or holds too little for what was asked."""
+
+
+class SettingError(UsageError):
+    """An estimator's setting is wrong whatever the data."""
+
+
+class ClusterError(MienError):
+    """A Dask cluster cannot be reached or cannot do the work."""
+
+
+class NotFoundError(GalleryError):
+    """A gallery has no such person, group or face."""

@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from mien.errors import UsageError
+from mien.errors import SettingError, UsageError
 from mien.linalg import Array, Labels
 
 Shape: TypeAlias = tuple[int, int]
@@ -87,17 +87,17 @@ def check_number(
     right_type = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (right_type and math.isfinite(number) and least <= number <= most):
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise UsageError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+        raise SettingError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
 
 
 def check_choice(name: str, value: object, *choices: object) -> None:
     if value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_shape(name: str, value: Any) -> Shape:
     if np.shape(value) != (2,):
-        raise UsageError(f"{name} must be (height, width), not {value!r}.")
+        raise SettingError(f"{name} must be (height, width), not {value!r}.")
     for length in value:
         check_number(f"Each side of {name}", length, 1, whole=True)
     return int(value[0]), int(value[1])

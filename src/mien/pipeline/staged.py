@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
-from mien.errors import UsageError
+from mien.errors import SettingError, UsageError
 from mien.estimator import restore, state
 from mien.linalg import Array, Fitted, Labels, spread_out
 from mien.pipeline.recipe import one_of
@@ -65,6 +66,17 @@ class Staged:
         scores: Array = (classifier.scores(features) - fitted["scale"][0]) / fitted["scale"][1]
         return scores
 
+    def check_settings(self) -> None:
+        """Estimators check their settings only when fitted, so fit them on noise."""
+        shape = [128 if length == -1 else length for length in self.shape]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.fit(np.random.default_rng(0).random((6, *shape)), np.arange(6) // 2)
+        except SettingError:
+            raise
+        except UsageError:
+            return  # Real faces may suit it.
+
     def estimators(self, fitted: Fitted) -> list[Any]:
         parts: list[Fitted] = [{} for _ in self.stages]
         for key, array in fitted.items():
@@ -91,7 +103,9 @@ def staged(tables: list[dict[str, Any]], shape: tuple[int, ...]) -> Staged:
         stages.append(_estimator({"use": "NearestNeighbour"}))
     if any(map(is_classifier, stages[:-1])):
         raise UsageError("only the last stage may be a classifier")
-    return Staged(stages, shape, json.dumps(tables, sort_keys=True))
+    matcher = Staged(stages, shape, json.dumps(tables, sort_keys=True))
+    matcher.check_settings()
+    return matcher
 
 
 def _estimator(table: dict[str, Any]) -> Any:
