@@ -20,7 +20,7 @@ NEWCOMER = sorted(VISITORS.glob("stranger-s34*"))
 CRASH = """
 import os, sys, mien
 gallery = mien.Gallery(sys.argv[1])
-connection, left = gallery._store._connection, [int(sys.argv[2])]
+connection, left = gallery.store._connection, [int(sys.argv[2])]
 connection.execute("PRAGMA cache_size = 1")
 def count(statement):
     if statement.startswith(("INSERT", "DELETE", "UPDATE", "REPLACE", "VACUUM")) or (

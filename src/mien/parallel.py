@@ -19,9 +19,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
     """Like `map`, on all cores. Decoding and inference release the GIL."""
-    workers = cores() * _THREADS_A_CORE
+    workers = threads or cores() * _THREADS_A_CORE
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

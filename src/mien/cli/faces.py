@@ -26,6 +26,7 @@ from mien.errors import FaceError, UsageError
 @options.as_json
 @options.as_csv
 @options.draw
+@options.scheduler
 def identify(
     photos: tuple[str, ...],
     path: Path | None,
@@ -36,6 +37,7 @@ def identify(
     as_json: bool,
     as_csv: bool,
     draw: Path | None,
+    scheduler: str | None,
 ) -> None:
     """Name the faces in photos, or in folders of them."""
     if (path is None) == (known is None):
@@ -44,12 +46,16 @@ def identify(
     with mien.Gallery(path, method=method, create=False) as people:
         if known:
             with progress_bar("Enrolling") as progress:
-                people.enroll_folder(known, cropped=cropped, progress=progress)
+                people.enroll_folder(known, cropped=cropped, progress=progress, scheduler=scheduler)
             if not people.people():
                 raise FaceError(f"Nobody could be enrolled from {known}/<name>/<photos>.")
         with progress_bar("Identifying") as progress:
             reports = people.identify_all(
-                photos, cropped=cropped, false_alarms=false_alarms, progress=progress
+                photos,
+                cropped=cropped,
+                false_alarms=false_alarms,
+                progress=progress,
+                scheduler=scheduler,
             )
             counts = print_reports(drawn(reports, photos, draw), form, naming=True)
     finish(counts, naming=True)

@@ -14,6 +14,7 @@ def share(text: str | float) -> float:
 
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+ID = click.IntRange(1, 2**63 - 1)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 _gallery = functools.partial(
@@ -35,3 +36,6 @@ false_alarms = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line a record.")
 as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one row a face.")
 draw = click.option("--draw", type=FOLDER, help="Write copies with the faces marked.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do the per-photo work on this Dask cluster."
+)

@@ -1,17 +1,14 @@
 """Which face of a photo is the one that was meant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from mien.detect.detection import Detection
 from mien.errors import FaceError
+from mien.gallery.look import Seen
 from mien.gallery.thresholds import Calibration
 from mien.linalg import Array
-from mien.media.photo import Photo
 from mien.pipeline.method import Method
-from mien.pipeline.quality import flaw
 from mien.types import FALSE_ALARMS
 
 _DOMINANCE = 2.0
@@ -20,36 +17,17 @@ _PHOTOS_SEARCHED_FOR_RECURRING, _FACES_SEARCHED_FOR_RECURRING = 8, 12
 _PLAINLY_ANOTHER = 0.5
 
 
-@dataclass(frozen=True, eq=False)
-class Option:
-    """A face that may be the one."""
-
-    face: Detection
-    prominence: float
-    flaw: str | None
-    vector: Array | None
+def _by_prominence(faces: Sequence[Seen]) -> list[Seen]:
+    return sorted(faces, key=_prominence, reverse=True)
 
 
-def options(method: Method, photo: Photo, cropped: bool) -> list[Option]:
-    """The faces of a photo, most prominent first."""
-    found = []
-    for face in method.faces(photo, cropped):
-        visible = np.clip(face.box, 0, photo.size * 2)
-        prominence = float((visible[2:] - visible[:2]).prod() * face.confidence)
-        fault = flaw(photo, face, method.least_face)
-        vector = None if fault else method.describer.describe(photo, face, enrolling=True)
-        found.append(Option(face, prominence, fault, vector))
-    return sorted(found, key=lambda option: -option.prominence)
-
-
-def contenders(faces: Sequence[Option]) -> list[Option]:
+def contenders(faces: Sequence[Seen]) -> list[Seen]:
     """The faces that no other clearly dominates."""
-    return [face for face in faces if face.prominence * _DOMINANCE > faces[0].prominence] or list(
-        faces
-    )
+    most = max(map(_prominence, faces), default=0)
+    return [face for face in faces if _prominence(face) * _DOMINANCE > most] or list(faces)
 
 
-def usable(faces: Sequence[Option]) -> list[Option]:
+def usable(faces: Sequence[Seen]) -> list[Seen]:
     if not faces:
         raise FaceError("no face found")
     if not (good := [face for face in faces if not face.flaw]):
@@ -58,21 +36,22 @@ def usable(faces: Sequence[Option]) -> list[Option]:
 
 
 def choose(
-    method: Method, photos: Sequence[Sequence[Option]], known: Sequence[Array]
-) -> list[Option | FaceError]:
+    method: Method, photos: Sequence[Sequence[Seen]], known: Sequence[Array]
+) -> list[Seen | FaceError]:
     """One person's face in each of their photos, given the vectors already `known` to be theirs."""
+    photos = [_by_prominence(faces) for faces in photos]
     anchors = (
         [*known, *_sole_vectors(photos)]
         or _recurring(method, photos[:_PHOTOS_SEARCHED_FOR_RECURRING])
         or _sole_vectors([contenders(faces) for faces in photos])
     )
     crowded = [face for faces in photos if len(faces) > 1 for face in faces if not face.flaw]
-    scores: dict[Option, float] = {}
+    scores: dict[Seen, float] = {}
     if anchors and crowded:
         likeness = likeness_to(method, anchors, [face.vector for face in crowded])
         scores = dict(zip(crowded, likeness.tolist(), strict=True))
 
-    chosen: list[Option | FaceError] = []
+    chosen: list[Seen | FaceError] = []
     for faces in photos:
         try:
             chosen.append(_pick(method, faces, scores))
@@ -89,19 +68,24 @@ def likeness_to(
     return method.matcher.scores(fitted, np.array(others))[:, 0]
 
 
-def _sole_vectors(photos: Sequence[Sequence[Option]]) -> list[Array]:
-    sole = (faces[0].vector for faces in photos if len(faces) == 1)
+def _prominence(seen: Seen) -> float:
+    x1, y1, x2, y2 = seen.place.box
+    return (x2 - x1) * (y2 - y1) * seen.face.confidence
+
+
+def _sole_vectors(photos: Sequence[Sequence[Seen]]) -> list[Array]:
+    sole = (faces[0].vector for faces in photos if len(faces) == 1 and not faces[0].flaw)
     return [vector for vector in sole if vector is not None]
 
 
-def _recurring(method: Method, photos: Sequence[Sequence[Option]]) -> list[Array]:
+def _recurring(method: Method, photos: Sequence[Sequence[Seen]]) -> list[Array]:
     """Where one face of a photo turns up in more of the other photos than the rest, that face."""
     judged = [good for faces in photos if (good := [face for face in faces if not face.flaw])]
     everyone = [face.vector for faces in judged for face in faces]
     photo_of = np.repeat(np.arange(len(judged)), [len(faces) for faces in judged])
     threshold = Calibration(method.strangers, len(everyone)).threshold(FALSE_ALARMS)
 
-    def other_photos_with(face: Option) -> int:
+    def other_photos_with(face: Seen) -> int:
         return len(set(photo_of[likeness_to(method, [face.vector], everyone) >= threshold])) - 1
 
     most_seen = []
@@ -112,7 +96,7 @@ def _recurring(method: Method, photos: Sequence[Sequence[Option]]) -> list[Array
     return _sole_vectors(most_seen)
 
 
-def _pick(method: Method, faces: Sequence[Option], scores: dict[Option, float]) -> Option:
+def _pick(method: Method, faces: Sequence[Seen], scores: dict[Seen, float]) -> Seen:
     good = usable(faces)
     if len(faces) == 1:
         return faces[0]

@@ -13,8 +13,9 @@ from mien.media.photo import Photo
 from mien.pipeline.method import Method
 from mien.pipeline.quality import flaw
 
+ENROLLED_SIDE = 320
+
 _SIDE_IN_FACES = 1.7
-_LONGEST_SIDE = 320
 _SAME_FACE_OVERLAP = 0.25
 
 
@@ -25,14 +26,14 @@ class Crop:
     """The face within the crop, or None if the crop is a whole photo that came cropped."""
 
 
-def cut(photo: Photo, face: Detection, cropped: bool) -> Crop:
+def cut(photo: Photo, face: Detection, cropped: bool, longest_side: int = ENROLLED_SIDE) -> Crop:
     reach = face.size * _SIDE_IN_FACES / 2
     start, end = (np.clip(face.centre + side * reach, 0, photo.size).round() for side in (-1, 1))
-    scale = min(1, _LONGEST_SIDE / max(end - start))
+    scale = min(1, longest_side / max(end - start))
     width, height = np.maximum(1, (end - start) * scale).round().astype(int).tolist()
     matrix = np.column_stack([np.eye(2) * scale, (0.5 - start) * scale - 0.5])
     file = io.BytesIO()
-    Image.fromarray(photo.warped(matrix, (width, height))).save(file, "JPEG", quality=95)
+    Image.fromarray(photo.warped(matrix, (width, height))).save(file, "JPEG", quality=92)
     return Crop(file.getvalue(), None if cropped else (face.box - np.tile(start, 2)) * scale)
 
 

@@ -36,6 +36,30 @@ _SCHEMA = (
     """CREATE TABLE calibration (
         id INTEGER PRIMARY KEY CHECK (id = 1),
         shift REAL NOT NULL, false_alarms REAL NOT NULL, trials INTEGER NOT NULL)""",
+    # What `mien group` has scanned. A photo with no face keeps only the hash of its path.
+    """CREATE TABLE photos (
+        id INTEGER PRIMARY KEY,
+        path_digest BLOB NOT NULL UNIQUE, stamp TEXT NOT NULL, is_photo INTEGER NOT NULL,
+        path BLOB, digest BLOB)""",
+    "CREATE INDEX photos_by_content ON photos (digest)",
+    """CREATE TABLE groups (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        state INTEGER NOT NULL, person INTEGER REFERENCES people ON DELETE SET NULL)""",
+    "CREATE INDEX groups_by_person ON groups (person)",
+    """CREATE TABLE found (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+        place TEXT NOT NULL, flaw TEXT,
+        in_group INTEGER REFERENCES groups ON DELETE CASCADE)""",
+    "CREATE INDEX found_by_photo ON found (photo)",
+    "CREATE INDEX found_by_group ON found (in_group)",
+    """CREATE TABLE found_crops (
+        id INTEGER PRIMARY KEY REFERENCES found ON DELETE CASCADE,
+        vector BLOB, crop_box TEXT, crop BLOB NOT NULL)""",
+    """CREATE TABLE rejections (
+        person INTEGER REFERENCES people ON DELETE CASCADE,
+        face INTEGER REFERENCES found ON DELETE CASCADE,
+        PRIMARY KEY (face, person))""",
     "CREATE TABLE fit (id INTEGER PRIMARY KEY CHECK (id = 1), arrays BLOB NOT NULL)",
 )
 _FOREIGN = "is not a mien gallery. Check the path, or give a new file name"

@@ -5,17 +5,18 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from mien.errors import FaceError, GalleryError, MienError, PhotoError, UsageError
-from mien.gallery.choose import Option, choose, options
-from mien.gallery.crops import Crop, cut, same_place
+from mien.errors import FaceError, MienError, PhotoError, UsageError
+from mien.gallery.choose import choose
+from mien.gallery.crops import ENROLLED_SIDE, same_place
 from mien.gallery.index import refit
+from mien.gallery.look import Request, Seen, Workers
 from mien.gallery.names import clean_name, name_key
 from mien.gallery.store import NewFace, Store
 from mien.media.files import Input, inputs
-from mien.media.photo import Photo, Source
+from mien.media.photo import Photo, Source, check_header
 from mien.pipeline.batch import each_photo
 from mien.pipeline.method import Method
 from mien.types import Enrolment, Progress
@@ -33,8 +34,7 @@ class _Offer:
     file: str
     name: str
     digest: bytes
-    faces: list[Option]
-    crops: dict[Option, Crop] = field(default_factory=dict)
+    faces: list[Seen]
 
 
 def by_folder(folder: str | os.PathLike[str]) -> dict[Input, str | None]:
@@ -54,13 +54,28 @@ def enrol(
     names: Mapping[Input, str | None],
     cropped: bool,
     progress: Progress | None,
+    workers: Workers,
 ) -> list[Enrolment]:
+    request = Request(cropped, enrolling=True, crop_side=ENROLLED_SIDE)
+
     def prepare(item: Input) -> _Offer | Enrolment:
-        return _prepare(store, method, item, names[item], cropped)
+        if isinstance(item.source, str | os.PathLike):
+            check_header(Path(item.source))
+        if (given := names[item]) is None:
+            reason = "not in a person's folder; move it to one, or give a name"
+            return _skipped(item.label, None, reason)
+        try:
+            name = clean_name(given)
+        except UsageError as error:
+            return _skipped(item.label, None, error)
+        digest = photo_digest(item.source)
+        if name_key(name) in map(name_key, store.enrolled_from(digest)):
+            return Enrolment(item.label, name, "already_enrolled")
+        return _Offer(item.label, name, digest, workers.look(method, item.source, request))
 
     prepared = (
         _skipped(item.label, names[item], result) if isinstance(result, PhotoError) else result
-        for item, result in each_photo(prepare, list(names), progress)
+        for item, result in each_photo(prepare, list(names), progress, workers.threads)
     )
     outcomes = []
     for batch in _batches(prepared):
@@ -73,31 +88,12 @@ def enrol(
     return outcomes
 
 
-def _prepare(
-    store: Store, method: Method, item: Input, name: str | None, cropped: bool
-) -> _Offer | Enrolment:
-    photo = Photo(item.source)
-    if name is None:
-        return _skipped(
-            item.label, None, "not in a person's folder; move it to one, or give a name"
-        )
-    try:
-        name = clean_name(name)
-    except UsageError as error:
-        return _skipped(item.label, None, error)
-    digest = _digest(item.source, photo)
-    if name_key(name) in map(name_key, store.enrolled_from(digest)):
-        return Enrolment(item.label, name, "already_enrolled")
-    faces = options(method, photo, cropped)
-    crops = {option: cut(photo, option.face, cropped) for option in faces if not option.flaw}
-    return _Offer(item.label, name, digest, faces, crops)
-
-
-def _digest(source: Source, photo: Photo) -> bytes:
+def photo_digest(source: Source) -> bytes:
     if isinstance(source, str | os.PathLike):
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
-    return hashlib.sha256(source if isinstance(source, bytes) else photo.scaled(1).data).digest()
+    content = source if isinstance(source, bytes) else Photo(source).scaled(1).data
+    return hashlib.sha256(content).digest()
 
 
 def _batches(entries: Iterable[_Offer | Enrolment]) -> Iterator[list[_Offer | Enrolment]]:
@@ -120,9 +116,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
 
     outcomes = {}
     with store.transaction(writing=True):
-        stored = store.method()
-        if stored and stored.space != method.space and not store.is_empty():
-            raise GalleryError(f"{store.label} changed its method meanwhile. Enrol again.")
+        store.check_space(method)
         for theirs in by_person.values():
             person = store.find(theirs[0].name)
             known = [] if person is None else list(store.vectors(person)[0])
@@ -135,7 +129,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
     return outcomes
 
 
-def _add_face(store: Store, offer: _Offer, choice: Option | FaceError) -> Enrolment:
+def _add_face(store: Store, offer: _Offer, choice: Seen | FaceError) -> Enrolment:
     if isinstance(choice, FaceError):
         return _skipped(offer.file, offer.name, choice)
     for name, box in store.enrolled_from(offer.digest).items():
@@ -143,10 +137,8 @@ def _add_face(store: Store, offer: _Offer, choice: Option | FaceError) -> Enrolm
             return Enrolment(offer.file, offer.name, "already_enrolled")
         if same_place(box, choice.face.box):
             return _skipped(offer.file, offer.name, f"this very face is enrolled as {name}")
-    assert choice.vector is not None
-    store.add(
-        offer.name, NewFace(offer.digest, choice.face.box, choice.vector, offer.crops[choice])
-    )
+    assert choice.vector is not None and choice.crop
+    store.add(offer.name, NewFace(offer.digest, choice.face.box, choice.vector, choice.crop))
     return Enrolment(offer.file, offer.name, "added")
 
 

@@ -1,5 +1,6 @@
 """The gallery as users see it."""
 
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Self
 from mien.errors import GalleryError, UsageError
 from mien.gallery.enrol import by_folder, enrol
 from mien.gallery.index import Index, refit
+from mien.gallery.look import Request, Workers, look, workers
 from mien.gallery.names import clean_name
 from mien.gallery.rebuild import rebuild
-from mien.gallery.store import Store, StoredMethod
-from mien.gallery.thresholds import check_false_alarms
-from mien.media.files import Sources, inputs
-from mien.media.photo import Photo, Source
-from mien.pipeline.batch import reports
+from mien.gallery.scanned import forget_scanned
+from mien.gallery.store import Store
+from mien.media.files import Input, Sources, inputs
+from mien.media.photo import Source
+from mien.pipeline.batch import each_photo, report
 from mien.pipeline.catalogue import MODULES, choice_of, get_method, ready_method
 from mien.pipeline.method import Method
 from mien.pipeline.recipe import Choice
@@ -36,7 +38,7 @@ class Gallery:
         A gallery takes its method with its first face, and keeps it until `rebuild`.
         """
         self._asked = choice_of(method) if method is not None else None
-        self._store = Store(None if path is None else Path(path).expanduser(), create)
+        self.store = Store(None if path is None else Path(path).expanduser(), create)
         self._cached: tuple[object, Index] | None = None
         if self._asked and (held := self._choice()) and held != self._asked:
             self.close()
@@ -53,7 +55,7 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
     @property
     def method(self) -> str | None:
@@ -62,11 +64,18 @@ class Gallery:
         return choice.name if choice else None
 
     def enroll(
-        self, name: str, photos: Sources, *, cropped: bool = False, progress: Progress | None = None
+        self,
+        name: str,
+        photos: Sources,
+        *,
+        cropped: bool = False,
+        progress: Progress | None = None,
+        scheduler: str | None = None,
     ) -> list[Enrolment]:
         """Add one person's photos, or folders of them. Photos already enrolled are left alone."""
         names = dict.fromkeys(inputs(photos), clean_name(name))
-        return enrol(self._store, self._ready_method(), names, cropped, progress)
+        with workers(scheduler) as working:
+            return enrol(self.store, self.ready_method(), names, cropped, progress, working)
 
     def enroll_folder(
         self,
@@ -74,16 +83,19 @@ class Gallery:
         *,
         cropped: bool = False,
         progress: Progress | None = None,
+        scheduler: str | None = None,
     ) -> list[Enrolment]:
         """Add everyone in `folder/<name>/<photos>`."""
         names = by_folder(folder)
-        return enrol(self._store, self._ready_method(), names, cropped, progress)
+        with workers(scheduler) as working:
+            return enrol(self.store, self.ready_method(), names, cropped, progress, working)
 
     def identify(
         self, photo: Source, *, cropped: bool = False, false_alarms: float = FALSE_ALARMS
     ) -> list[Face]:
         """The faces of one photo, from left to right. Raises `PhotoError` if it is unreadable."""
-        return self.index().identify(Photo(photo), cropped, false_alarms)
+        index = self.index()
+        return index.decide(look(index.method, photo, Request(cropped)), false_alarms)
 
     def identify_all(
         self,
@@ -92,13 +104,26 @@ class Gallery:
         cropped: bool = False,
         false_alarms: float = FALSE_ALARMS,
         progress: Progress | None = None,
+        scheduler: str | None = None,
     ) -> Iterator[Report[Face]]:
         """A report for each photo in files and folders, made on all cores, in input order."""
-        check_false_alarms(false_alarms)
-        self.index()
-        return reports(
-            lambda photo: self.index().identify(photo, cropped, false_alarms), photos, progress
-        )
+        self.threshold(
+            false_alarms
+        )  # What is wrong with the gallery shows now, not when iterating.
+
+        def identify(working: Workers, item: Input) -> list[Face]:
+            index = self.index()
+            return index.decide(
+                working.look(index.method, item.source, Request(cropped)), false_alarms
+            )
+
+        def reports() -> Iterator[Report[Face]]:
+            with workers(scheduler) as working:
+                work = functools.partial(identify, working)
+                for item, result in each_photo(work, inputs(photos), progress, working.threads):
+                    yield report(item, result)
+
+        return reports()
 
     def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
         """The least score that earns a name."""
@@ -106,39 +131,49 @@ class Gallery:
 
     def set_threshold(self, threshold: float, false_alarms: float, trials: int) -> None:
         """Keep a measured threshold, as a shift that still holds after people come and go."""
-        with self._store.transaction(writing=True):
-            self._store.clear_calibration()
+        with self.store.transaction(writing=True):
+            self.store.clear_calibration()
             shift = threshold - self.threshold(false_alarms)
-            self._store.set_calibration(shift, false_alarms, trials)
+            self.store.set_calibration(shift, false_alarms, trials)
 
     def people(self) -> list[Person]:
-        return self._store.people()
+        return self.store.people()
+
+    def picture(self, name: str) -> bytes:
+        """One enrolled face of a person, as a JPEG."""
+        with self.store.transaction():
+            rows = self.store.query(
+                "SELECT crop FROM faces WHERE person = ? LIMIT 1", self.store.person(name)
+            )
+        return bytes(rows[0][0])
 
     def rename(self, name: str, new_name: str) -> None:
         new_name = clean_name(new_name)
-        with self._store.transaction(writing=True):
-            person = self._store.person(name)
-            if self._store.find(new_name) not in (None, person):
+        with self.store.transaction(writing=True):
+            person = self.store.person(name)
+            if self.store.find(new_name) not in (None, person):
                 raise GalleryError(
                     f"{new_name!r} is already enrolled. To join the two, merge them."
                 )
-            self._store.rename(person, new_name)
+            self.store.rename(person, new_name)
 
     def merge(self, name: str, into: str) -> None:
         """Give the faces of `name` to `into`, and drop the name."""
-        with self._store.transaction(writing=True):
-            person, other = self._store.person(name), self._store.person(into)
+        with self.store.transaction(writing=True):
+            person, other = self.store.person(name), self.store.person(into)
             if person == other:
                 raise UsageError(f"{name!r} and {into!r} are the same entry.")
-            self._store.move_faces(person, other)
+            self.store.move_faces(person, other)
             self._remove(person)
 
     def forget(self, name: str) -> None:
-        """Erase a person: their name, crops and vectors, and all that was learnt from them."""
-        with self._store.transaction(writing=True):
-            self._remove(self._store.person(name))
+        """Erase a person: their name, enrolled and scanned faces, and all learnt from them."""
+        with self.store.transaction(writing=True):
+            person = self.store.person(name)
+            forget_scanned(self.store, self.stored_method(), person)
+            self._remove(person)
         try:
-            self._store.compact()
+            self.store.compact()
         except GalleryError as error:
             raise GalleryError(
                 f"{name} is removed, but stray bytes may remain because the file could not be "
@@ -148,40 +183,46 @@ class Gallery:
     def rebuild(self, method: str | None = None, *, progress: Progress | None = None) -> None:
         """Describe the stored faces again, with another method or with the same one."""
         chosen = ready_method(method or self._choice())
-        rebuild(self._store, chosen, progress)
+        rebuild(self.store, chosen, progress)
         self._asked = chosen.choice
-        self._store.compact()
+        self.store.compact()
 
     def _choice(self) -> Choice | None:
-        with self._store.transaction():
-            stored = self._store.method()
-            if self._asked and self._store.is_empty():
+        with self.store.transaction():
+            stored = self.store.method()
+            if self._asked and self.store.is_empty():
                 return self._asked
             return stored.choice if stored else None
 
     def _remove(self, person: int) -> None:
-        self._store.remove(person)
-        refit(self._store, self._method_of(self._store.method()).matcher)
+        self.store.remove(person)
+        refit(self.store, self.stored_method().matcher)
 
-    def _method_of(self, stored: StoredMethod | None) -> Method:
+    def stored_method(self) -> Method:
+        """The method of the stored faces. Its matcher works even if its models are missing."""
+        stored = self.store.method()
         if stored is None or not (stored.choice.definition or stored.choice.name in MODULES):
             raise GalleryError(
-                f"{self._store.label} uses a method that this mien lacks. Upgrade mien, or run "
+                f"{self.store.label} uses a method that this mien lacks. Upgrade mien, or run "
                 "`mien rebuild --method neural` on it."
             )
         return get_method(stored.choice)
 
-    def _ready_method(self) -> Method:
-        with self._store.transaction():
-            stored, empty = self._store.method(), self._store.is_empty()
+    def _ready_method(self) -> Method:  # TEMPORARY
+        return self.ready_method()
+
+    def ready_method(self) -> Method:
+        """The gallery's method with its models loaded, for layers that describe faces."""
+        with self.store.transaction():
+            stored, empty = self.store.method(), self.store.is_empty()
         if empty:
             method = ready_method(self._choice())
             self._asked = method.choice
             return method
-        method = self._method_of(stored)
+        method = self.stored_method()
         if stored and stored.space != method.space:
             raise GalleryError(
-                f"{self._store.label} was made with other weights or settings than {method.name} "
+                f"{self.store.label} was made with other weights or settings than {method.name} "
                 f"has now, so its vectors cannot be compared. Set MIEN_MODELS as it was then, or "
                 f"run `mien rebuild` on it. It holds: {stored.recipe}"
             )
@@ -189,8 +230,8 @@ class Gallery:
 
     def index(self) -> Index:
         """The gallery's present state, for layers that bring their own vectors."""
-        with self._store.transaction():
-            revision = self._store.revision()
+        with self.store.transaction():
+            revision = self.store.revision()
             if self._cached is None or self._cached[0] != revision:
-                self._cached = revision, Index.read(self._store, self._ready_method())
+                self._cached = revision, Index.read(self.store, self.ready_method())
             return self._cached[1]

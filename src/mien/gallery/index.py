@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien.errors import GalleryError, UsageError
+from mien.gallery.look import Seen
 from mien.gallery.store import Store
 from mien.gallery.thresholds import Calibration, measure_strangers
 from mien.linalg import Array, Fitted
-from mien.media.photo import Photo
-from mien.pipeline.method import Matcher, Method, location
-from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.pipeline.method import Matcher, Method
 from mien.types import Candidate, Face
 
 log = logging.getLogger("mien")
@@ -46,23 +45,22 @@ class Index:
             return [()] * len(vectors)
         return [self._closest(row) for row in self.method.matcher.scores(self.fitted, vectors)]
 
-    def identify(self, photo: Photo, cropped: bool, false_alarms: float) -> list[Face]:
-        method, threshold = self.method, self.calibration.threshold(false_alarms)
-        found = method.faces(photo, cropped)
-        flaws = {face: flaw(photo, face, method.least_face) for face in found}
-        described = [face for face in found if flaws[face] != TOO_SMALL]
-        vectors = np.array([method.describer.describe(photo, face) for face in described])
+    def decide(self, seen: Sequence[Seen], false_alarms: float) -> list[Face]:
+        """Name the faces of one photo."""
+        threshold = self.calibration.threshold(false_alarms)
+        described = [face for face in seen if face.vector is not None]
+        vectors = np.array([face.vector for face in described])
         ranked = dict(zip(described, self.search(vectors) if described else (), strict=True))
 
         faces = []
-        for face in found:
-            place, candidates = location(photo, face), ranked.get(face, ())
+        for face in seen:
+            candidates = ranked.get(face, ())
             score = candidates[0].score if candidates else None
-            reason = flaws[face] or (None if math.isfinite(threshold) else UNCALIBRATED)
+            reason = face.flaw or (None if math.isfinite(threshold) else UNCALIBRATED)
             named = score is not None and score >= threshold and not reason
             faces.append(
                 Face(
-                    **vars(place),
+                    **vars(face.place),
                     name=candidates[0].name if named else None,
                     score=score,
                     threshold=threshold if math.isfinite(threshold) else None,

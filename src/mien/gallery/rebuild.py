@@ -5,7 +5,7 @@ import logging
 from mien.errors import PhotoError
 from mien.gallery.crops import describe_crop
 from mien.gallery.index import refit
-from mien.gallery.store import Store
+from mien.gallery.store import FaceKey, Store
 from mien.linalg import Array
 from mien.parallel import ordered_map
 from mien.pipeline.method import Method
@@ -15,7 +15,7 @@ log = logging.getLogger("mien")
 
 
 def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
-    def describe(face: int) -> Array | None:
+    def describe(face: FaceKey) -> Array | None:
         crop = store.crop(face)
         try:
             return describe_crop(method, crop) if crop else None
@@ -24,7 +24,7 @@ def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
             return None
 
     # The long part takes no lock, so that others can go on using the gallery.
-    faces = store.face_ids()
+    faces = store.face_keys()
     vectors = {}
     for face, vector in zip(faces, ordered_map(describe, faces), strict=True):
         vectors[face] = vector
@@ -32,7 +32,7 @@ def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
             progress(len(vectors), len(faces))
 
     with store.transaction(writing=True):
-        for face in store.face_ids():
+        for face in store.face_keys():
             store.set_vector(face, vectors[face] if face in vectors else describe(face))
         store.set_method(method)
         store.clear_calibration()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mien.errors import GalleryError
+from mien.errors import GalleryError, NotFoundError
 from mien.gallery.crops import Crop
 from mien.gallery.database import Database
 from mien.gallery.names import name_key
@@ -20,6 +20,9 @@ from mien.pipeline.recipe import Choice
 from mien.types import Person
 
 _VECTOR_TYPE = "<f4"
+
+FaceKey = tuple[str, int]
+"""A table and a row of it."""
 
 
 class StoredMethod(NamedTuple):
@@ -38,7 +41,7 @@ class NewFace:
 
 class Store(Database):
     def method(self) -> StoredMethod | None:
-        for name, definition, *rest in self._query(
+        for name, definition, *rest in self.query(
             "SELECT name, definition, recipe, space FROM method"
         ):
             return StoredMethod(Choice(name, definition), *rest)
@@ -46,94 +49,111 @@ class Store(Database):
 
     def set_method(self, method: Method) -> None:
         row = *method.choice, method.recipe, method.space
-        self._query("REPLACE INTO method VALUES (1, ?, ?, ?, ?)", *row)
+        self.query("REPLACE INTO method VALUES (1, ?, ?, ?, ?)", *row)
+
+    def check_space(self, method: Method) -> None:
+        """Call it in the transaction that stores vectors which took a while to make."""
+        stored = self.method()
+        if stored and stored.space != method.space and not self.is_empty():
+            raise GalleryError(f"{self.label} changed its method meanwhile. Try again.")
 
     def threshold_shift(self) -> float:
-        return sum(shift for (shift,) in self._query("SELECT shift FROM calibration"))
+        return sum(shift for (shift,) in self.query("SELECT shift FROM calibration"))
 
     def set_calibration(self, shift: float, false_alarms: float, trials: int) -> None:
-        self._query("REPLACE INTO calibration VALUES (1, ?, ?, ?)", shift, false_alarms, trials)
+        self.query("REPLACE INTO calibration VALUES (1, ?, ?, ?)", shift, false_alarms, trials)
 
     def clear_calibration(self) -> None:
-        self._query("DELETE FROM calibration")
+        self.query("DELETE FROM calibration")
 
     def people(self) -> list[Person]:
-        rows = self._query(
+        rows = self.query(
             "SELECT name, count(*), sum(length(vector) IS NOT NULL) "
             "FROM people JOIN faces ON person = people.id GROUP BY key ORDER BY key"
         )
         return [Person(*row) for row in rows]
 
     def names(self) -> dict[int, str]:
-        return dict(self._query("SELECT id, name FROM people"))
+        return dict(self.query("SELECT id, name FROM people"))
 
     def is_empty(self) -> bool:
-        return not self._query("SELECT 1 FROM people LIMIT 1")
+        return not self.query("SELECT 1 FROM people UNION ALL SELECT 1 FROM photos LIMIT 1")
 
     def find(self, name: str) -> int | None:
         key = name_key(name).encode(errors="replace").decode()
-        rows = self._query("SELECT id FROM people WHERE key = ?", key)
+        rows = self.query("SELECT id FROM people WHERE key = ?", key)
         return rows[0][0] if rows else None
 
     def person(self, name: str) -> int:
         if (person := self.find(name)) is None:
             close = difflib.get_close_matches(name, self.names().values(), n=1)
             hint = f"Did you mean {close[0]!r}?" if close else "See `mien people list`."
-            raise GalleryError(f"{self.label} holds nobody named {name!r}. {hint}")
+            raise NotFoundError(f"{self.label} holds nobody named {name!r}. {hint}")
         return person
 
     def rename(self, person: int, name: str) -> None:
-        self._query(
-            "UPDATE people SET name = ?, key = ? WHERE id = ?", name, name_key(name), person
-        )
+        self.query("UPDATE people SET name = ?, key = ? WHERE id = ?", name, name_key(name), person)
 
     def move_faces(self, person: int, to: int) -> None:
-        """Move all but the faces from photos that both already have."""
-        self._query("UPDATE OR IGNORE faces SET person = ? WHERE person = ?", to, person)
+        """Move all that is theirs, but for faces from photos that both already have."""
+        self.query("UPDATE OR IGNORE faces SET person = ? WHERE person = ?", to, person)
+        self.query("UPDATE groups SET person = ? WHERE person = ?", to, person)
+        self.query("UPDATE OR IGNORE rejections SET person = ? WHERE person = ?", to, person)
 
     def remove(self, person: int) -> None:
-        self._query("DELETE FROM people WHERE id = ?", person)
+        self.query("DELETE FROM people WHERE id = ?", person)
 
     def enrolled_from(self, photo_digest: bytes) -> dict[str, Array]:
         """Who was enrolled from this photo, and where their face is in it."""
-        rows = self._query(
+        rows = self.query(
             "SELECT name, photo_box FROM faces JOIN people ON person = people.id "
             "WHERE photo_digest = ?",
             photo_digest,
         )
-        return {name: self._box(box) for name, box in rows}
+        return {name: self.read_box(box) for name, box in rows}
+
+    def add_person(self, name: str) -> int:
+        """The person of that name, new or not."""
+        self.query("INSERT OR IGNORE INTO people (name, key) VALUES (?, ?)", name, name_key(name))
+        return self.person(name)
 
     def add(self, name: str, face: NewFace) -> None:
-        self._query("INSERT OR IGNORE INTO people (name, key) VALUES (?, ?)", name, name_key(name))
-        self._query(
+        self.query(
             "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            self.person(name),
+            self.add_person(name),
             face.photo_digest,
-            _box_text(face.photo_box),
-            _vector_bytes(face.vector),
-            _box_text(face.crop.box),
+            box_text(face.photo_box),
+            vector_bytes(face.vector),
+            box_text(face.crop.box),
             face.crop.jpeg,
         )
 
-    def face_ids(self) -> list[int]:
-        return [face for (face,) in self._query("SELECT id FROM faces")]
+    def face_keys(self) -> list[FaceKey]:
+        """Of every crop, enrolled or scanned."""
+        tables = ("faces", "found_crops")
+        return [
+            (table, face) for table in tables for (face,) in self.query(f"SELECT id FROM {table}")
+        ]
 
-    def crop(self, face: int) -> Crop | None:
-        for jpeg, box in self._query("SELECT crop, crop_box FROM faces WHERE id = ?", face):
-            return Crop(jpeg, self._box(box) if box else None)
+    def crop(self, key: FaceKey) -> Crop | None:
+        for jpeg, box in self.query(f"SELECT crop, crop_box FROM {key[0]} WHERE id = ?", key[1]):
+            return Crop(jpeg, self.read_box(box) if box else None)
         return None
 
-    def set_vector(self, face: int, vector: Array | None) -> None:
-        self._query("UPDATE faces SET vector = ? WHERE id = ?", _vector_bytes(vector), face)
+    def set_vector(self, key: FaceKey, vector: Array | None) -> None:
+        self.query(f"UPDATE {key[0]} SET vector = ? WHERE id = ?", vector_bytes(vector), key[1])
 
     def vectors(self, person: int | None = None) -> tuple[Array, Labels]:
-        """The vectors of one person or of all, and whose each is."""
+        """The enrolled vectors of one person or of all, and whose each is."""
         only = "" if person is None else f"AND person = {person:d}"
-        owners, joined, lengths = [], bytearray(), set()
+        return self.read_vectors(f"SELECT person, vector FROM faces WHERE vector NOT NULL {only}")
+
+    def read_vectors(self, query: str) -> tuple[Array, Labels]:
+        """The vectors and the numbers of a query that selects a number and a vector."""
+        numbers, joined, lengths = [], bytearray(), set()
         with self.transaction() as connection:
-            query = f"SELECT person, vector FROM faces WHERE vector NOT NULL {only}"
-            for owner, vector in connection.execute(query):
-                owners.append(owner)
+            for number, vector in connection.execute(query):
+                numbers.append(number)
                 joined += vector
                 lengths.add(len(vector))
         if len(lengths) > 1 or len(joined) % 4:
@@ -141,10 +161,10 @@ class Store(Database):
         vectors = np.frombuffer(joined, _VECTOR_TYPE)
         if not np.isfinite(vectors.sum()):
             raise self._needs_rebuild()
-        return vectors.reshape(len(owners), max(lengths, default=0) // 4), np.array(owners, int)
+        return vectors.reshape(len(numbers), max(lengths, default=0) // 4), np.array(numbers, int)
 
     def fit(self) -> Fitted | None:
-        for (archive,) in self._query("SELECT arrays FROM fit"):
+        for (archive,) in self.query("SELECT arrays FROM fit"):
             try:
                 return dict(np.load(io.BytesIO(archive), allow_pickle=False))
             except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError) as error:
@@ -152,17 +172,17 @@ class Store(Database):
         return None
 
     def set_fit(self, arrays: dict[str, Any] | None) -> None:
-        self._query("DELETE FROM fit")
+        self.query("DELETE FROM fit")
         if arrays:
             archive = io.BytesIO()
             np.savez(archive, allow_pickle=False, **arrays)
-            self._query("INSERT INTO fit VALUES (1, ?)", archive.getbuffer())
+            self.query("INSERT INTO fit VALUES (1, ?)", archive.getbuffer())
 
-    def _query(self, statement: str, *values: object) -> list[Any]:
+    def query(self, statement: str, *values: object) -> list[Any]:
         with self.transaction() as connection:
             return connection.execute(statement, values).fetchall()
 
-    def _box(self, text: str) -> Array:
+    def read_box(self, text: str) -> Array:
         try:
             return np.array(json.loads(text), float).reshape(4)
         except (ValueError, TypeError) as error:
@@ -172,9 +192,9 @@ class Store(Database):
         return GalleryError(f"{self.label} holds damaged vectors. Run `mien rebuild` on it.")
 
 
-def _vector_bytes(vector: Array | None) -> bytes | None:
+def vector_bytes(vector: Array | None) -> bytes | None:
     return None if vector is None else vector.astype(_VECTOR_TYPE).tobytes()
 
 
-def _box_text(box: Iterable[float] | None) -> str | None:
+def box_text(box: Iterable[float] | None) -> str | None:
     return None if box is None else json.dumps([round(float(value), 1) for value in box])

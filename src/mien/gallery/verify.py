@@ -5,12 +5,12 @@ import os
 import numpy as np
 
 from mien.errors import FaceError, PhotoError, UsageError
-from mien.gallery.choose import Option, contenders, likeness_to, options, usable
+from mien.gallery.choose import contenders, likeness_to, usable
+from mien.gallery.look import Request, Seen, look
 from mien.gallery.thresholds import Calibration, check_false_alarms
-from mien.media.photo import Photo, Source
+from mien.media.photo import Source
 from mien.parallel import ordered_map
 from mien.pipeline.catalogue import ready_method
-from mien.pipeline.method import location
 from mien.types import FALSE_ALARMS, Verdict
 
 
@@ -35,24 +35,23 @@ def verify(
             "photos alone. Use neural or classic, or enrol people and identify."
         )
 
-    def main_faces(labelled: tuple[str, Source]) -> tuple[Photo, list[Option]]:
+    def main_faces(labelled: tuple[str, Source]) -> list[Seen]:
         label, source = labelled
         try:
-            photo = Photo(source)
-            return photo, usable(contenders(options(chosen, photo, cropped)))
+            return usable(contenders(look(chosen, source, Request(cropped, enrolling=True))))
         except (PhotoError, FaceError) as error:
             label = os.fspath(source) if isinstance(source, str | os.PathLike) else label
             raise type(error)(f"{label}: {error}") from error
 
-    def against(faces: list[Option], others: list[Option]) -> np.ndarray:
+    def against(faces: list[Seen], others: list[Seen]) -> np.ndarray:
         vectors = [other.vector for other in others]
         return np.array([likeness_to(chosen, [face.vector], vectors) for face in faces])
 
     labelled = [("the first photo", first), ("the second photo", second)]
-    (photo_a, faces_a), (photo_b, faces_b) = ordered_map(main_faces, labelled)
+    faces_a, faces_b = ordered_map(main_faces, labelled)
     scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
     a, b = np.unravel_index(scores.argmax(), scores.shape)
     score = round(float(scores[a, b]), 4)
     threshold = Calibration(chosen.strangers, 1).threshold(false_alarms / scores.size)
-    boxes = location(photo_a, faces_a[a].face).box, location(photo_b, faces_b[b].face).box
+    boxes = faces_a[a].place.box, faces_b[b].place.box
     return Verdict(score >= threshold, score, threshold, chosen.name, boxes)

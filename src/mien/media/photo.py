@@ -103,6 +103,22 @@ class Photo:
             return _rgb(image)
 
 
+def check_header(path: Path) -> None:
+    """Raise what `Photo` would for a file that is no photo or is too large, decoding nothing."""
+    with _as_photo_error(), _opened(path):
+        pass
+
+
+def stored_layout(path: Path) -> tuple[tuple[int, int], int]:
+    """The width and height as stored, and the EXIF orientation that turns them upright."""
+    with _as_photo_error(), _opened(path) as image:
+        tags, orientation = image.getexif(), _orientation(image)
+        size = image.size
+        if image.format == "TIFF":  # Pillow gives its size as already turned.
+            size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
+        return size, orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
+
+
 def grey(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 

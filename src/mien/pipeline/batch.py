@@ -1,5 +1,6 @@
 """Running work on many photos, so that one bad file never ends the batch."""
 
+import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -18,7 +19,10 @@ Result = TypeVar("Result")
 
 
 def each_photo(
-    work: Callable[[Input], Result], items: Sequence[Input], progress: Progress | None = None
+    work: Callable[[Input], Result],
+    items: Sequence[Input],
+    progress: Progress | None = None,
+    threads: int | None = None,
 ) -> Iterator[tuple[Input, Result | PhotoError]]:
     """Each photo with its result or its error, in order. Other files are only counted."""
 
@@ -34,7 +38,9 @@ def each_photo(
             return PhotoError(f"could not be processed: {error!r}")
 
     passed_over = 0
-    for done, (item, result) in enumerate(zip(items, ordered_map(attempt, items), strict=True), 1):
+    for done, (item, result) in enumerate(
+        zip(items, ordered_map(attempt, items, threads), strict=True), 1
+    ):
         if progress:
             progress(done, len(items))
         if isinstance(result, NotAPhotoError) and not item.expected:
@@ -53,11 +59,14 @@ def each_photo(
 def reports(
     work: Callable[[Photo], Sequence[Found]], photos: Sources, progress: Progress | None
 ) -> Iterator[Report[Found]]:
-    for item, result in each_photo(lambda item: work(Photo(item.source)), inputs(photos), progress):
-        if isinstance(result, PhotoError):
-            yield Report(item.label, error=str(result))
-        else:
-            yield Report(item.label, tuple(result))
+    results = each_photo(lambda item: work(Photo(item.source)), inputs(photos), progress)
+    return itertools.starmap(report, results)
+
+
+def report(item: Input, result: Sequence[Found] | PhotoError) -> Report[Found]:
+    if isinstance(result, PhotoError):
+        return Report(item.label, error=str(result))
+    return Report(item.label, tuple(result))
 
 
 def locate_all(

@@ -1,0 +1,86 @@
+"""Running per-photo work on a Dask cluster. Workers get bytes and never see the gallery."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mien.errors import ClusterError, MienError, PhotoError
+from mien.gallery.look import Request, Seen, look
+from mien.media.photo import Source, check_header
+from mien.pipeline.catalogue import get_method
+from mien.pipeline.method import Method
+from mien.pipeline.recipe import Choice
+
+try:
+    import distributed
+except ImportError:
+    raise ClusterError('A scheduler needs the cluster extra: pip install ".[cluster]"') from None
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_TASKS_A_THREAD, _MOST_TASKS = 3, 256
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._wait_for_a_worker()
+        busy = _TASKS_A_THREAD * sum(client.nthreads().values())
+        self.threads: int | None = min(max(busy, 1), _MOST_TASKS)
+
+    def look(self, method: Method, source: Source, request: Request) -> list[Seen]:
+        if isinstance(source, str | os.PathLike):
+            check_header(Path(source))  # So that a video is never sent.
+            source = Path(source).read_bytes()
+        # The photo is part of the task, so the scheduler can give it to another worker.
+        task = method.choice, method.space, source, request
+        try:
+            outcome = self._result(self._client.submit(_on_worker, *task, pure=False))
+        except distributed.KilledWorker as error:
+            raise PhotoError("every worker that tried this photo died") from error
+        except MienError:
+            raise
+        except Exception as error:  # Such as a lost scheduler, or a worker that lacks mien.
+            raise ClusterError(f"The cluster failed: {error!r}") from error
+        if isinstance(outcome, Exception):
+            raise outcome
+        seen: list[Seen] = outcome
+        return seen
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=_WORKER_SECONDS)
+            except TimeoutError:
+                self._wait_for_a_worker()
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise ClusterError("The cluster has no worker. Start one with `dask worker`.") from None
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ClusterError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        yield Cluster(client)
+
+
+def _on_worker(choice: Choice, space: str, source: Source, request: Request) -> object:
+    """Errors are returned, not raised, so that Dask does not log the photo's bytes with them."""
+    try:
+        method = get_method(choice)
+        if method.space != space:
+            return ClusterError(
+                "A worker has other weights or another version of mien than this machine. "
+                "Give each the same mien and the same MIEN_MODELS."
+            )
+        return look(method, source, request)
+    except Exception as error:
+        return error
