@@ -28,11 +28,14 @@ def isolated(tmp_path_factory):
         yield
 
 
+def require(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("MIEN_SKIP_NOTHING") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
-    if not SHARED.is_dir():
-        stop = pytest.fail if os.environ.get("MIEN_REQUIRE_SHARED") else pytest.skip
-        stop("needs the research data and models in ../shared")
+    require(SHARED.is_dir(), "needs the research data and models in ../shared")
     return SHARED
 
 

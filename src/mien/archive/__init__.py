@@ -1,0 +1,5 @@
+"""Photo collections with no labels: scanning, grouping and tagging."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

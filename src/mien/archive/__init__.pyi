@@ -1,0 +1,4 @@
+from .collection import Archive as Archive
+from .collection import Group as Group
+from .rows import GroupedFace as GroupedFace
+from .xmp import write_sidecar as write_sidecar

@@ -1,0 +1,110 @@
+"""Average-linkage clustering with no table of all distances.
+
+The mean similarity between two clusters of unit vectors is the dot product of their means, so a
+cluster is only a mean and a count. A neighbour index proposes pairs, and the exact figure decides.
+"""
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.linalg import Array, Labels, class_means, unit
+
+_NEIGHBOURS, _LINKS, _EFFORT = 12, 16, 48
+# Clusters whose best link is this close to their target's own best join it in the same round.
+# Otherwise a person with thousands of photos would take as many rounds.
+_SLACK = 0.03
+_PAIRS_AT_ONCE_VALUES = 4_000_000
+
+
+def average_linkage(
+    means: Array, counts: Labels, settled: NDArray[np.bool_], threshold: float
+) -> Labels:
+    """Join clusters while their mean similarity reaches `threshold`; the result's number for each.
+
+    Two `settled` clusters never end up together.
+    """
+    forest = _Forest(means.astype(np.float32), counts.astype(np.float32), settled.copy(), threshold)
+    # A burst of near copies fills each other's lists of neighbours, so look again after merging.
+    asking = np.flatnonzero(~settled)
+    while len(asking) and (roots := forest.roots()).size > 1:
+        before = forest.counts.copy()
+        forest.merge_along(_neighbours(forest.means, roots, asking))
+        asking = np.intersect1d(np.flatnonzero(forest.counts > before), forest.roots())
+    return np.unique(forest.parent, return_inverse=True)[1]
+
+
+class _Forest:
+    def __init__(
+        self, means: Array, counts: Array, settled: NDArray[np.bool_], threshold: float
+    ) -> None:
+        self.means, self.counts, self._settled, self._threshold = means, counts, settled, threshold
+        self.parent = np.arange(len(means))
+
+    def roots(self) -> Labels:
+        return np.flatnonzero(self.parent == np.arange(len(self.parent)))
+
+    def merge_along(self, pairs: Labels) -> None:
+        pairs, links = self._linked(pairs)
+        while len(pairs):
+            joining, targets = self._joins(pairs, links)
+            self._join(joining, targets)
+            changed = np.zeros(len(self.parent), bool)
+            changed[joining] = changed[targets] = True
+            stale = changed[pairs].any(axis=1)
+            fresh_pairs, fresh_links = self._linked(self.parent[pairs[stale]])
+            pairs, links = (
+                np.vstack([pairs[~stale], fresh_pairs]),
+                np.r_[links[~stale], fresh_links],
+            )
+
+    def _linked(self, pairs: Labels) -> tuple[Labels, Array]:
+        """The distinct pairs that may merge, and their mean similarities."""
+        size = len(self.parent)
+        pairs = pairs[(pairs[:, 0] != pairs[:, 1]) & ~self._settled[pairs].all(axis=1)]
+        pairs = np.column_stack(np.divmod(np.unique(np.sort(pairs, axis=1) @ (size, 1)), size))
+        parts = np.array_split(pairs, 1 + len(pairs) * self.means.shape[1] // _PAIRS_AT_ONCE_VALUES)
+        links = np.concatenate([np.vecdot(self.means[p[:, 0]], self.means[p[:, 1]]) for p in parts])
+        return pairs[links >= self._threshold], links[links >= self._threshold]
+
+    def _joins(self, pairs: Labels, links: Array) -> tuple[Labels, Labels]:
+        """Each other's best partners merge, which gives the same result as one pair at a time."""
+        best = np.full(len(self.parent), -np.inf, np.float32)
+        partner = np.full(len(self.parent), len(self.parent))
+        for ends in pairs.T:
+            np.maximum.at(best, ends, links)
+        for ends, others in (pairs.T, pairs.T[::-1]):
+            is_best = links == best[ends]
+            np.minimum.at(partner, ends[is_best], others[is_best])
+
+        nodes = np.flatnonzero(np.isfinite(best))
+        targets = partner[nodes]
+        mutual = partner[targets] == nodes
+        close = (partner[partner[targets]] == targets) & (best[nodes] >= best[targets] - _SLACK)
+        joins = np.where(mutual, nodes > targets, close & ~self._settled[nodes])
+        return nodes[joins], np.minimum(targets, partner[targets])[joins]
+
+    def _join(self, joining: Labels, targets: Labels) -> None:
+        grown = np.unique(targets)
+        members = np.concatenate([grown, joining])
+        into = np.searchsorted(grown, np.concatenate([grown, targets]))
+        counts = np.bincount(into, self.counts[members])
+        weights = self.counts[members] * (np.bincount(into) / counts)[into].astype(np.float32)
+        self.means[grown] = class_means(self.means[members] * weights[:, None], into)
+        self.counts[grown] = counts
+        self._settled[targets[self._settled[joining]]] = True
+        self.parent[joining] = targets
+        self.parent = self.parent[self.parent]
+
+
+def _neighbours(means: Array, roots: Labels, asking: Labels) -> Labels:
+    """Pairs of each `asking` cluster with its nearest among `roots`."""
+    directions = unit(means[roots])
+    index = faiss.IndexHNSWSQ(
+        means.shape[1], faiss.ScalarQuantizer.QT_8bit, _LINKS, faiss.METRIC_INNER_PRODUCT
+    )
+    index.hnsw.efConstruction = index.hnsw.efSearch = _EFFORT
+    index.train(directions)
+    index.add(directions)
+    found = index.search(directions[np.searchsorted(roots, asking)], _NEIGHBOURS)[1]
+    return np.column_stack([asking[(found >= 0).nonzero()[0]], roots[found[found >= 0]]])

@@ -1,0 +1,325 @@
+import json
+import shutil
+import sqlite3
+import subprocess
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import PEOPLE, VISITORS, records, require, run, side_by_side
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+from scipy.cluster.hierarchy import fcluster, linkage
+
+import mien
+from mien.archive import Archive, GroupedFace, scan, write_sidecar
+from mien.archive import linkage as ours
+from mien.linalg import unit
+from mien.media.photo import Photo
+
+
+def partition(labels):
+    members = defaultdict(set)
+    for place, label in enumerate(labels):
+        members[label].add(place)
+    return {frozenset(places) for places in members.values()}
+
+
+def cluster(vectors, threshold, settled=()):
+    flags = np.isin(np.arange(len(vectors)), settled)
+    return ours.average_linkage(vectors, np.ones(len(vectors), int), flags, threshold)
+
+
+@given(st.integers(0, 2**32), st.integers(2, 12))
+def test_linkage_is_scipys_average_linkage(seed, count):
+    vectors = unit(np.random.default_rng(seed).normal(size=(count, 4)))
+    expected = fcluster(linkage(vectors, "average", "cosine"), 1 - 0.4, "distance")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ours, "_SLACK", -1)
+        assert partition(cluster(vectors, 0.4)) == partition(expected)
+
+
+def test_bursts_of_near_copies_do_not_split_a_person():
+    rng = np.random.default_rng(0)
+    people, moments = rng.normal(size=(3, 1, 1, 64)), rng.normal(0, 0.6, (3, 10, 1, 64))
+    vectors = unit(people + moments + rng.normal(0, 0.01, (3, 10, 40, 64))).reshape(-1, 64)
+    assert partition(cluster(vectors, 0.45)) == partition(np.repeat(range(3), 400))
+
+
+@given(st.integers(0, 2**32))
+def test_settled_clusters_never_end_up_together(seed):
+    vectors = unit(np.random.default_rng(seed).normal(1, 0.05, (40, 8)))
+    clusters = cluster(vectors, 0.5, settled=[3, 17, 30])
+    assert sorted(clusters[[3, 17, 30]]) == sorted(set(clusters))
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Four photos each of s06, s12 and s22, with nothing in their paths to tell whose."""
+    (folder := tmp_path / "photos").mkdir()
+    paths = (path for name in ("s06", "s12", "s22") for path in sorted((PEOPLE / name).iterdir()))
+    for number, path in enumerate(paths):
+        shutil.copy(path, folder / f"{number:02}.png")
+    return folder
+
+
+@pytest.fixture
+def gallery(models, tmp_path):
+    (tmp_path / "gallery").mkdir()
+    with mien.Gallery(tmp_path / "gallery/people.mien") as opened:
+        yield opened
+
+
+@pytest.fixture
+def archive(gallery, photos):
+    scanned = Archive(gallery)
+    scanned.scan(photos)
+    return scanned
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The files that scans open."""
+    names, check = [], scan.check_header
+    monkeypatch.setattr(scan, "check_header", lambda path: (names.append(path.name), check(path)))
+    return names
+
+
+def faces(archive, folder):
+    return {
+        Path(report.file).name: report.faces[0] for report in archive.scan(folder) if report.faces
+    }
+
+
+def test_people_are_grouped_and_a_lone_face_is_not(photos, method):
+    shutil.copy(VISITORS / "stranger-s34-1.png", photos / "zz.png")
+    (photos / "zzz.jpg").touch()
+    results = records(run("group", photos, "--json", "--method", method, status=1))
+    groups = [result["faces"][0]["group"] for result in results[:-1]]
+    assert (groups[-1], results[-1]["status"]) == (None, "error")
+    truth = partition([0] * 4 + [1] * 4 + [2] * 4 + [3])
+    found = partition([group or -place for place, group in enumerate(groups)])
+    assert all(any(part <= person for person in truth) for part in found)
+    assert len(found) <= (4 if method == "neural" else 7)
+
+
+def test_a_rescan_reads_only_new_and_changed_files(archive, photos, read):
+    (photos / "notes.txt").write_text("x")
+    Image.new("L", (50, 50)).save(photos / "wall.png")
+    before = archive.scan(photos)
+    assert sorted(read) == ["notes.txt", "wall.png"]
+    assert archive.scan(photos) == before
+    shutil.copy(VISITORS / "s06-6.png", photos / "new.png")
+    shutil.copy(VISITORS / "s12-5.png", photos / "00.png")
+    (photos / "01.png").unlink()
+    found = faces(archive, photos)
+    assert sorted(read[2:]) == ["00.png", "new.png"]
+    assert (found["new.png"].group, found["00.png"].group) == (
+        found["02.png"].group,
+        found["04.png"].group,
+    )
+    assert sorted(len(group.faces) for group in archive.groups()) == [3, 4, 5]
+
+
+def test_an_interrupted_scan_resumes(gallery, photos, read, monkeypatch):
+    def interrupt(done, total):
+        if done == 10:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(scan, "_BATCH_PHOTOS", 4)
+    with pytest.raises(KeyboardInterrupt):
+        Archive(gallery).scan(photos, progress=interrupt)
+    read.clear()
+    Archive(gallery).scan(photos)
+    assert len(read) == 4
+    assert [len(group.faces) for group in Archive(gallery).groups()] == [4, 4, 4]
+
+
+def test_naming_a_group_enrols_it_and_find_lists_the_photos(archive, gallery, photos):
+    archive.name(faces(archive, photos)["00.png"].group, "Ada")
+    assert gallery.identify(VISITORS / "s06-6.png")[0].name == "Ada"
+    side_by_side(VISITORS / "s12-5.png", VISITORS / "s06-5.png").save(photos / "party.png")
+    archive.scan(photos)
+    found = run("find", "ada", "-g", gallery.store.label).stdout.splitlines()
+    assert found == [str(photos / f"{name}.png") for name in ("00", "01", "02", "03", "party")]
+
+
+def test_people_enrolled_from_folders_are_recognised_until_the_user_objects(
+    archive, gallery, photos
+):
+    gallery.enroll("Bob", VISITORS / "s12-5.png")
+    face = faces(archive, photos)["04.png"]
+    assert (face.name, face.confirmed, len(archive.find("Bob"))) == ("Bob", False, 4)
+    archive.reject([face.id])
+    assert faces(archive, photos)["04.png"].name is None
+    assert len(archive.find("Bob")) == 3
+
+
+def test_corrections_survive_a_move_a_rescan_and_a_rebuild(archive, gallery, photos):
+    before = faces(archive, photos)
+    archive.name(before["00.png"].group, "Ada")
+    archive.reject([before["01.png"].id])
+    pair = archive.split([before["04.png"].id, before["05.png"].id])
+    archive.merge([before["08.png"].group, before["06.png"].group])
+    assert gallery.people() == [mien.Person("Ada", 3, 3)]
+    corrected = {name: (face.group, face.name) for name, face in faces(archive, photos).items()}
+    assert (corrected["01.png"][1], corrected["05.png"][0]) == (None, pair)
+    assert corrected["06.png"] == corrected["08.png"]
+
+    moved = photos.rename(photos.with_name("moved"))
+    shutil.copy(VISITORS / "stranger-s35-1.png", moved / "new.png")
+    gallery.rebuild()
+    after = {name: (face.group, face.name) for name, face in faces(archive, moved).items()}
+    assert after == corrected | {"new.png": (None, None)}
+    assert sum(len(group.faces) for group in archive.groups()) == 12
+
+
+def test_a_face_keeps_its_correction_when_its_photo_is_edited(archive, photos):
+    face = faces(archive, photos)["01.png"]
+    archive.name(face.group, "Ada")
+    archive.reject([face.id])
+    Image.open(photos / "01.png").resize((184, 224)).save(photos / "01.png")
+    edited = faces(archive, photos)["01.png"]
+    assert (edited.id, edited.name) == (face.id, None)
+    assert edited.box[2] > 1.5 * face.box[2]
+
+
+def test_a_wrong_name_can_be_taken_back(archive, gallery, photos):
+    group = faces(archive, photos)["00.png"].group
+    archive.name(group, "Bob")
+    archive.name(group, "Ada")
+    assert gallery.people() == [mien.Person("Ada", 4, 4)]
+    other = faces(archive, photos)["04.png"].group
+    archive.name(other, "Eve")
+    with pytest.raises(mien.GalleryError, match="different names"):
+        archive.merge([group, other])
+    gallery.merge("Eve", "Ada")
+    assert len(archive.find("Ada")) == 8
+
+
+def test_an_unplugged_disk_loses_nothing_unless_pruned(archive, photos):
+    photos.rename(photos.with_name("away"))
+    photos.mkdir()
+    archive.scan(photos)
+    assert len(archive.groups()) == 3
+    archive.scan(photos, prune_folders=True)
+    assert archive.groups() == []
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_forgetting_covers_the_scan(gallery, photos, named):
+    archive, path = Archive(gallery), Path(gallery.store.label)
+    (photos / "00.png").rename(photos / "Quentin.png")
+    Image.new("L", (50, 50)).save(photos / "Quentin's wall.png")
+    group = faces(archive, photos)["Quentin.png"].group
+    if named:
+        archive.name(group, "Quentin")
+    else:
+        gallery.enroll("Quentin", VISITORS / "s06-6.png")
+    with closing(sqlite3.connect(path)) as connection:
+        query = "SELECT vector, crop FROM found JOIN found_crops USING (id) WHERE in_group = ?"
+        traces = [blob[-60:-20] for row in connection.execute(query, [group]) for blob in row]
+    assert len(traces) == 8
+    gallery.forget("Quentin")
+    assert len(faces(archive, photos)) == 8
+    assert not any(trace in path.read_bytes() for trace in [b"Quentin", *traces])
+
+
+def test_the_group_commands(photos, models, tmp_path):
+    gallery = ("-g", tmp_path / "people.mien")
+    table = [line.split() for line in run("group", photos, *gallery).stdout.splitlines()[1:]]
+    (first, _, face, _), (second, *_), (third, *_) = table[::4]
+    run("groups", "name", first, "Ada", *gallery)
+    run("groups", "reject", face, *gallery)
+    run("groups", "merge", second, third, *gallery)
+    run("groups", "split", table[-1][2], table[-2][2], *gallery)
+    listed = [line.split()[1:] for line in run("groups", "list", *gallery).stdout.splitlines()[1:]]
+    assert listed == [["6", "-"], ["3", "Ada"], ["2", "-"], ["1", "-"]]
+    assert "no group 999" in run("groups", "name", 999, "Ada", *gallery, status=1).stderr
+
+
+@pytest.fixture
+def regions():
+    """What ExifTool reads from a sidecar."""
+    require(shutil.which("exiftool"), "needs exiftool")
+
+    def read(path):
+        (tags,) = json.loads(subprocess.check_output(["exiftool", "-j", "-struct", path]))
+        assert "Warning" not in tags
+        return tags
+
+    return read
+
+
+@pytest.mark.parametrize("name", ["<b>x</b>", "=1+1", "../a", "Zoë & {co}"])
+def test_sidecars_hold_names_as_text_and_originals_stay(archive, gallery, photos, regions, name):
+    face = faces(archive, photos)["00.png"]
+    archive.name(face.group, name)
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in photos.iterdir()}
+    assert "Wrote 4 sidecars" in run("find", name, "-g", gallery.store.label, "--xmp").stderr
+    assert "Wrote 0 sidecars" in run("group", photos, "-g", gallery.store.label, "--xmp").stderr
+    assert all((p.read_bytes(), p.stat().st_mtime_ns) == state for p, state in before.items())
+    info = regions(photos / "00.png.xmp")["RegionInfo"]
+    (region,) = info["RegionList"]
+    assert (region["Name"], region["Type"]) == (name, "Face")
+    assert info["AppliedToDimensions"] == {"W": 92, "H": 112, "Unit": "pixel"}
+    assert region["Area"]["X"] * 92 == pytest.approx((face.box[0] + face.box[2]) / 2, abs=0.01)
+
+
+def named_face(box, name="Ada"):
+    return GroupedFace(box, ((0, 0), (0, 0)), 1, 1, name, True, None)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tiff"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_regions_are_those_of_the_stored_picture(tmp_path, regions, orientation, suffix):
+    stored, exif = Image.new("L", (200, 100)), Image.Exif()
+    stored.paste(255, (20, 10, 60, 40))
+    exif[ExifTags.Base.Orientation] = orientation
+    stored.save(path := tmp_path / f"a.{suffix}", exif=exif)
+    upright_box = Image.fromarray(Photo(path).scaled(1)[..., 0] > 128).getbbox()
+    area = regions(write_sidecar(path, [named_face(upright_box)]))["RegionInfo"]["RegionList"][0][
+        "Area"
+    ]
+    assert [area[key] for key in "XYWH"] == pytest.approx([0.2, 0.25, 0.2, 0.3])
+
+
+def test_a_sidecar_keeps_what_it_holds(tmp_path, regions):
+    Image.new("L", (200, 100)).save(photo := tmp_path / "a.jpg")
+    theirs = "{AppliedToDimensions={W=200,H=100,Unit=pixel},RegionList=[{Name=Gran,Type=Face,"
+    theirs += "Area={X=0.75,Y=0.5,W=0.2,H=0.4,Unit=normalized}}]}"
+    tags = ["-Rating=4", "-Subject=beach", f"-RegionInfo={theirs}"]
+    subprocess.run(["exiftool", "-q", *tags, "-o", sidecar := tmp_path / "a.xmp"], check=True)
+
+    def held(*faces):
+        assert write_sidecar(photo, faces) == sidecar
+        tags = regions(sidecar)
+        assert (tags["Rating"], tags["Subject"]) == (4, ["beach"])
+        return [region["Name"] for region in tags["RegionInfo"]["RegionList"]]
+
+    assert held(named_face((0, 0, 40, 40)), named_face((130, 30, 170, 70), "Eve")) == [
+        "Gran",
+        "Ada",
+    ]
+    assert held(named_face((0, 0, 40, 40), "Bob")) == ["Gran", "Bob"]
+    assert held() == ["Gran"]
+    assert sorted(tmp_path.iterdir()) == [photo, sidecar]
+
+
+def test_the_sidecar_of_a_raw_twin_is_not_ours_to_change(tmp_path):
+    Image.new("L", (200, 100)).save(photo := tmp_path / "a.jpg")
+    assert write_sidecar(photo, [named_face((0, 0, 9, 9))], short_name=True).name == "a.xmp"
+    (tmp_path / "a.cr2").touch()
+    assert write_sidecar(photo, [named_face((0, 0, 9, 9))]).name == "a.jpg.xmp"
+
+
+@pytest.mark.parametrize("text", ["<x:xmpmeta", "<html/>", '<!DOCTYPE a [<!ENTITY b "c">]><a/>'])
+def test_a_damaged_sidecar_is_left_alone(tmp_path, text):
+    Image.new("L", (200, 100)).save(tmp_path / "a.jpg")
+    (tmp_path / "a.jpg.xmp").write_text(text)
+    with pytest.raises(mien.PhotoError, match="left as it is"):
+        write_sidecar(tmp_path / "a.jpg", [named_face((0, 0, 9, 9))])
+    assert (tmp_path / "a.jpg.xmp").read_text() == text
