@@ -1,0 +1,1 @@
+"""The local web app: a JSON API and one page."""

@@ -1,0 +1,231 @@
+"""The real server on loopback, through HTTP and through a real browser."""
+
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from conftest import PEOPLE, VISITORS, command, records, require, run, side_by_side
+from playwright.sync_api import expect, sync_playwright
+
+import mien
+from mien.archive import Archive
+from mien.web.guard import MOST_BYTES, MOST_UPLOADS
+
+S06, S12, STRANGER = (VISITORS / f"{name}.png" for name in ("s06-6", "s12-5", "stranger-s34-1"))
+
+
+@pytest.fixture
+def path(enrolled):
+    return enrolled()
+
+
+@pytest.fixture
+def link(path):
+    serve = command("serve", "-g", path, "--port", 0)
+    with subprocess.Popen(
+        serve, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
+        yield httpx.URL(server.stdout.readline().strip())
+        server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate(timeout=30)[1]
+        assert server.returncode == 0
+
+
+@pytest.fixture
+def api(link):
+    headers = {"Authorization": f"Bearer {link.params['token']}"}
+    with httpx.Client(
+        base_url=link.join("/api"), headers=headers, trust_env=False, timeout=60
+    ) as client:
+        yield client
+
+
+def upload(path):
+    return path.name, path.read_bytes()
+
+
+def test_identify_and_verify_answer_as_the_command_line_does(api, path):
+    (expected,) = records(run("identify", S06.name, "-g", path, "--json", cwd=VISITORS))
+    assert api.post("identify", files={"file": upload(S06)}).json() == expected
+    (expected,) = records(run("verify", S06, S12, "--method", "classic", "--json"))
+    assert (
+        api.post("verify", files={"first": upload(S06), "second": upload(S12)}).json() == expected
+    )
+
+
+@pytest.mark.parametrize("name", ["<b>x</b>", "../a"])
+def test_a_person_from_enrolment_to_forgetting(api, name):
+    files = [("files", upload(STRANGER)), ("files", ("empty.jpg", b""))]
+    outcomes = api.post("enroll", data={"name": "New"}, files=files).json()
+    assert [(o["file"], o["status"]) for o in outcomes] == [
+        (STRANGER.name, "added"),
+        ("empty.jpg", "skipped"),
+    ]
+    assert api.post("people/rename", json={"name": "New", "new_name": name}).status_code == 204
+    assert api.post("identify", files={"file": upload(STRANGER)}).json()["faces"][0]["name"] == name
+    assert api.get("people/picture", params={"name": name}).content.startswith(b"\xff\xd8")
+    assert api.post("people/forget", json={"name": name}).status_code == 204
+    assert api.post("people/forget", json={"name": name}).status_code == 404
+    assert len(api.get("people").json()) == 10
+
+
+def test_every_route_needs_the_token_the_host_and_the_origin(api, link):
+    assert link.host == "127.0.0.1"
+    schema = api.get(link.join("/openapi.json")).json()
+    routes = [(method, route) for route, methods in schema["paths"].items() for method in methods]
+    assert ("post", "/api/identify") in routes
+    for method, route in [*routes, ("get", "/"), ("get", "/docs"), ("get", "/openapi.json")]:
+        for header, value, status in (
+            ("Authorization", "", 401),
+            ("Authorization", "Bearer wrong", 401),
+            ("Host", f"rebound.example:{link.port}", 403),
+            ("Origin", "http://127.0.0.1:1", 403),
+            ("Origin", "null", 403),
+        ):
+            answer = api.request(method, link.join(route), headers={header: value})
+            assert answer.status_code == status, (route, header, value)
+
+
+def test_bad_uploads_get_a_4xx_that_names_the_cause(api):
+    def refusal(route, **request):
+        answer = api.post(route, **request)
+        return answer.status_code, answer.json()["error"]
+
+    for content, cause in (
+        (S06.read_bytes()[:999], "truncated"),
+        (str(S06).encode(), "not a photo"),
+        (b"P5 24000 24000 255\n", "250 megapixels"),
+    ):
+        status, error = refusal("identify", files={"file": ("a.jpg", content)})
+        assert (status, cause in error) == (422, True)
+    assert refusal("identify", data={"file": str(S06)})[0] == 422
+    assert refusal("identify", files={"file": upload(S06)}, params={"false_alarms": 7})[0] == 422
+    assert refusal("enroll", data={"name": " "}, files={"files": upload(S06)})[0] == 422
+    assert refusal("groups/reject", json={"faces": [2**70]})[0] == 422
+
+
+def unfinished_upload(link, length_header):
+    connection = socket.create_connection((link.host, link.port), timeout=30)
+    connection.sendall(
+        f"POST /api/identify?token={link.params['token']} HTTP/1.1\r\n"
+        f"Host: {link.netloc.decode()}\r\n"
+        f"Content-Type: multipart/form-data; boundary=b\r\n{length_header}\r\n\r\n".encode()
+    )
+    return connection
+
+
+def test_an_oversized_upload_is_refused_whether_or_not_it_says_so(link):
+    with unfinished_upload(link, f"Content-Length: {MOST_BYTES + 1}") as connection:
+        assert connection.recv(999).startswith(b"HTTP/1.1 413")
+    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    with unfinished_upload(link, "Transfer-Encoding: chunked") as connection:
+        for chunk in [start, *[bytes(MOST_BYTES // 100)] * 100]:
+            connection.sendall(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        assert connection.recv(999).startswith(b"HTTP/1.1 413")
+
+
+def test_a_full_queue_gets_503_and_then_recovers(api, link):
+    def status():
+        return api.post("identify", files={"file": upload(S06)}).status_code
+
+    with ExitStack() as waiting:
+        for _ in range(MOST_UPLOADS):
+            waiting.enter_context(unfinished_upload(link, "Content-Length: 1000"))
+        assert any(status() == 503 for _ in range(50))
+    assert any(status() == 200 for _ in range(50))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    require(chromium := shutil.which("chromium"), "needs chromium")
+    film = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    side_by_side(S12, STRANGER).convert("RGB").save(film, "JPEG", quality=95)
+    camera = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+    camera.append(f"--use-file-for-fake-video-capture={film}")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*camera, "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, link, tmp_path):
+    opened, faults, requests = browser.new_page(viewport={"width": 1000, "height": 760}), [], []
+    opened.on("pageerror", lambda error: faults.append(error))
+    opened.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    opened.on("request", lambda request: requests.append(request.url))
+    opened.goto(str(link))
+    yield opened
+    opened.screenshot(path=tmp_path / "page.png")
+    opened.close()
+    assert not faults
+    assert all(url.startswith((str(link.join("/")), "blob:", "data:")) for url in requests)
+
+
+def test_a_dropped_photo_gets_boxes_and_names(page, tmp_path):
+    side_by_side(S06, STRANGER).save(photo := tmp_path / "party.png")
+    page.evaluate(
+        """(bytes) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], "party.png"));
+            document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+        }""",
+        list(photo.read_bytes()),
+    )
+    expect(page.locator(".box")).to_have_text(["s06", "unknown"])
+    picture, box = page.locator("#photo").bounding_box(), page.locator(".box.named").bounding_box()
+    assert 10 < box["x"] - picture["x"] < 50
+    assert 90 < box["width"] < 150
+    expect(page.locator("footer")).to_contain_text("printed photo")
+
+
+def test_someone_is_enrolled_as_text_and_forgotten(page):
+    page.set_input_files("#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
+    expect(page.get_by_role("status")).to_contain_text("not a photo")
+    page.set_input_files("#file", STRANGER)
+    page.get_by_label("Name to enrol").fill("<b>x</b>")
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.locator(".box")).to_have_text(["<b>x</b>"])
+    page.get_by_role("link", name="People").click()
+    card = page.locator(".person", has_text="<b>x</b>")
+    expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    assert page.locator("main b").count() == 0
+    page.once("dialog", lambda dialog: dialog.accept())
+    card.get_by_role("button", name="Forget").click()
+    expect(page.locator(".person")).to_have_count(10)
+
+
+def test_the_camera_is_named_live(page):
+    page.get_by_role("button", name="Use the camera").click()
+    expect(page.locator(".box.named")).to_have_text(["s12"], timeout=20_000)
+    page.get_by_role("button", name="Stop the camera").click()
+    expect(page.locator("#stage")).to_be_hidden()
+
+
+def test_groups_are_named_and_corrected(page, path):
+    with mien.Gallery(path) as gallery:
+        gallery.forget("s12")
+        Archive(gallery).scan([PEOPLE / "s12", PEOPLE / "s22", PEOPLE / "s26"])
+    page.get_by_role("link", name="Groups").click()
+    groups = page.locator(".group")
+    expect(groups).to_have_count(3)
+    groups.first.get_by_label("Name").fill("=1+1")
+    groups.first.get_by_role("button", name="Save name").click()
+    named = page.locator(".group", has_text="named")
+    expect(named).to_contain_text("4 faces")
+    named.locator(".face").first.click()
+    page.get_by_role("button", name="Not this person").click()
+    expect(named).to_contain_text("3 faces")
+    for group in (named, groups.last):
+        group.get_by_role("checkbox").check()
+    page.get_by_role("button", name="Merge groups").click()
+    expect(named).to_contain_text("4 faces")
+    assert len(run("find", "=1+1", "-g", path).stdout.splitlines()) == 4
+
+
+def test_the_api_is_documented_with_no_outside_assets(page, link):
+    page.goto(str(link.copy_with(path="/docs")))
+    expect(page.locator("#endpoints")).to_contain_text(re.compile("POST /api/identify.*: file"))
