@@ -86,7 +86,7 @@ def prune(store: Store, folders: Sequence[str], present: set[str], everything: b
     A folder that is gone or empty may be an unplugged disk, so it takes `everything` to drop its
     photos, and with them the user's corrections.
     """
-    starts = tuple(os.path.join(folder, "") for folder in folders)  # noqa: PTH118
+    starts = tuple(os.path.join(folder, "") for folder in folders)
     gone = []
     for photo, stored in store.query("SELECT id, path FROM photos WHERE path NOT NULL"):
         name = os.fsdecode(stored)
@@ -102,7 +102,7 @@ def prune(store: Store, folders: Sequence[str], present: set[str], everything: b
 
 def _stamp(path: str, cropped: bool) -> str:
     try:
-        status = os.stat(path)  # noqa: PTH116 (a Path for each file would double a rescan's time)
+        status = os.stat(path)  # A Path for each file would double a rescan's time.
     except (OSError, ValueError):
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {cropped:d}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from mien.errors import DataError, NotAPhotoError, PhotoError
 from mien.evaluate.lists import ListedPair, read_labels, read_pairs, read_text
-from mien.gallery.names import name_key
+from mien.gallery.names import name_key, tidy
 from mien.linalg import Labels
 from mien.media.files import Input, inputs
 from mien.media.photo import Photo
@@ -119,7 +119,7 @@ def _beside(list_file: Path, typed: str) -> Path:
     """The file that a list means, though typed with backslashes or in another letter case."""
     relative = Path(typed.replace("\\", "/"))
     path = list_file.parent
-    if os.path.exists(path / relative):  # noqa: PTH110 (pathlib raises on impossible names)
+    if os.path.exists(path / relative):  # Pathlib raises on impossible names.
         return path / relative
     for part in relative.parts:
         alike = [entry for entry in _entries(path) if name_key(entry.name) == name_key(part)]
@@ -128,7 +128,7 @@ def _beside(list_file: Path, typed: str) -> Path:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if os.path.isdir(folder) else []  # noqa: PTH112
+    return list(folder.iterdir()) if os.path.isdir(folder) else []
 
 
 def _one_spelling(samples: list[Sample]) -> list[Sample]:
@@ -136,7 +136,7 @@ def _one_spelling(samples: list[Sample]) -> list[Sample]:
     spellings: dict[tuple[str | None, str], str] = {}
 
     def spelt(column: str | None, text: str) -> str:
-        return spellings.setdefault((column, name_key(text)), " ".join(text.split()))
+        return spellings.setdefault((column, name_key(text)), tidy(text))
 
     return [
         Sample(s.file, spelt(None, s.person), {c: spelt(c, v) for c, v in s.groups.items()})

@@ -70,7 +70,7 @@ def read_pairs(text: str, path: Path) -> list[ListedPair] | None:
                 pairs.append(((cells[0], first), (cells[2], second)))
             case [int(_)] | [int(_), int(_)] if not pairs:
                 counts = [number for number in numbers if number is not None]
-            case [_, *_] if (pairs or counts) and not line.lstrip().startswith("#"):
+            case [_, *_] if pairs and not line.lstrip().startswith("#"):
                 raise DataError(
                     f"{path}, line {line_number}: expected `name n1 n2` or `name1 n1 name2 n2`."
                 )

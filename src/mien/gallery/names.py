@@ -8,7 +8,7 @@ _LONGEST = 200
 
 
 def clean_name(name: str) -> str:
-    clean = _tidy(name)
+    clean = tidy(name)
     if not 0 < len(clean) <= _LONGEST:
         raise UsageError(f"A name needs 1 to {_LONGEST} characters.")
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in clean):
@@ -20,8 +20,8 @@ def clean_name(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Letter case, spacing and the way that accents are encoded make no second person."""
-    return _tidy(name).casefold()
+    return tidy(name).casefold()
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 from PIL import Image
@@ -38,25 +37,25 @@ def inputs(sources: Sources) -> list[Input]:
     for number, source in enumerate(listed, 1):
         if not isinstance(source, str | os.PathLike):
             found.append(Input(f"photo {number}", source))
-        elif os.path.isdir(source):  # noqa: PTH112 (pathlib raises on a folder it may not enter)
-            found += _walk(os.fspath(source), ())
+        elif os.path.isdir(source):
+            found += _walk(os.fspath(source), (os.path.realpath(source),))
         else:
             found.append(Input(os.fspath(source), source))
     return found
 
 
-def _walk(folder: str, parents: tuple[Path, ...]) -> Iterator[Input]:
-    real = Path(folder).resolve()
-    if real in parents:
-        return
+def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:
+    """`real_paths` are those of the folder and all that led to it, where a link may point."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
         yield Input(folder, folder)  # Reading it fails again, into an error record.
         return
     for entry in entries:
-        if os.path.isdir(entry):  # noqa: PTH112
-            if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
-                yield from _walk(entry.path, (*parents, real))
-        else:
+        is_link = entry.is_symlink()
+        if not (os.path.isdir(entry) if is_link else entry.is_dir()):
             yield Input(entry.path, entry.path, bool(_PHOTO_NAME.fullmatch(entry.name)))
+        elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
+            real = os.path.realpath(entry) if is_link else os.path.join(real_paths[-1], entry.name)
+            if real not in real_paths:
+                yield from _walk(entry.path, (*real_paths, real))
