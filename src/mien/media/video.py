@@ -240,7 +240,7 @@ def _rate(capture: cv2.VideoCapture) -> float:
 
 def _retrieve(capture: cv2.VideoCapture) -> Pixels | None:
     found, pixels = capture.retrieve()
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)) if found else None
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)) if found else None
 
 
 @contextmanager
