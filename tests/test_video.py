@@ -15,7 +15,7 @@ from PIL import Image
 
 import mien
 from mien.detect.detection import Detection
-from mien.media.photo import Photo
+from mien.media.video import Frame
 from mien.video.flow import Pyramid, View
 from mien.video.track import Look, Track
 
@@ -74,8 +74,8 @@ def test_flow_recovers_a_known_motion(across, down, degrees, growth):
     face = Detection(np.array([145.0, 50, 255, 160]), eyes, 1)
     motion = cv2.getRotationMatrix2D((200, 105), degrees, growth)
     motion[:, 2] += across, down
-    later = Pyramid(Photo(cv2.warpAffine(frame, motion, (400, 200))))
-    view = View(face, Pyramid(Photo(frame)).patch(face)).followed(later)
+    later = Pyramid(Frame(0, cv2.warpAffine(frame, motion, (400, 200))))
+    view = View(face, Pyramid(Frame(0, frame)).patch(face)).followed(later)
     assert np.abs(view.face.eyes - cv2.transform(eyes[None], motion)[0]).max() < 0.7
 
 

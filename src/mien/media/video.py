@@ -8,9 +8,11 @@ import tempfile
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from time import monotonic
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -51,10 +53,20 @@ class EndedEarlyError(VideoError):
     """A source gave some frames, and then broke off."""
 
 
-class Frame(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Frame:
     time: float
     """Seconds from the start."""
-    pixels: Pixels
+    bgr: Pixels
+    """In OpenCV's order, since most frames are never needed in RGB."""
+
+    @classmethod
+    def from_rgb(cls, time: float, pixels: Pixels) -> "Frame":
+        return cls(time, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return np.asarray(cv2.cvtColor(self.bgr, cv2.COLOR_BGR2RGB))
 
 
 Frames = Generator[Frame, None, None]
@@ -110,15 +122,15 @@ class Writer:
 
     def write(self, frame: Frame) -> None:
         """Frames are repeated or left out, so that each shows at its own time."""
-        pixels: Pixels = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))
+        pixels = frame.bgr
         if self._last is None:
             self._open(pixels.shape[1], pixels.shape[0])
         else:
-            if pixels.shape != self._last.pixels.shape:
-                pixels = np.asarray(cv2.resize(pixels, self._last.pixels.shape[1::-1]))
+            if pixels.shape != self._last.bgr.shape:
+                pixels = np.asarray(cv2.resize(pixels, self._last.bgr.shape[1::-1]))
             slots = round(frame.time * self._rate) - round(self._last.time * self._rate)
             for _ in range(min(slots, round(_LONGEST_PAUSE_WRITTEN * self._rate))):
-                if not self._file.write(self._last.pixels):
+                if not self._file.write(self._last.bgr):
                     self._last = None
                     raise self._disk_full()
         self._last = Frame(frame.time, pixels)
@@ -127,7 +139,7 @@ class Writer:
         with self._cleanup:
             if self._last is None:
                 return
-            self._file.write(self._last.pixels)
+            self._file.write(self._last.bgr)
             self._file.release()
             self._last = None
             try:  # OpenCV does not report a failure to write the index.
@@ -240,7 +252,7 @@ def _rate(capture: cv2.VideoCapture) -> float:
 
 def _retrieve(capture: cv2.VideoCapture) -> Pixels | None:
     found, pixels = capture.retrieve()
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)) if found else None
+    return np.asarray(pixels) if found else None
 
 
 @contextmanager

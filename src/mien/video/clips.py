@@ -9,7 +9,6 @@ from mien.errors import FaceError
 from mien.gallery.crops import describe_crop
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
-from mien.media.photo import Photo
 from mien.media.video import EndedEarlyError, VideoError, read_file
 from mien.pipeline.method import Method
 from mien.types import Enrolment
@@ -91,7 +90,7 @@ def _tracks(method: Method, clip: str | os.PathLike[str]) -> Iterator[Track]:
     tracker = Tracker(method, looks_kept=_LOOKS_CONSIDERED, cropping=True)
     try:
         for frame in read_file(clip)[0]:
-            yield from tracker.step(frame.time, Photo(frame.pixels))
+            yield from tracker.step(frame)
     except EndedEarlyError as error:
         log.warning("%s", error)
     yield from tracker.finish()

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from mien.detect.detection import Detection
 from mien.geometry.warp import scale_of, similarity, transform, warp
 from mien.linalg import Array
-from mien.media.photo import Photo, Pixels, grey
+from mien.media.photo import Photo, Pixels
+from mien.media.video import Frame
 
 # Lengths are pixels of the patch.
 _SIDE, _FACE = 88, 48
@@ -33,13 +34,19 @@ _WELL_LIT = 80
 class Pyramid:
     """A frame in grey, halved as often as its faces need."""
 
-    def __init__(self, photo: Photo) -> None:
-        self.photo = photo
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
         self._levels: list[Pixels] = []
+
+    @cached_property
+    def photo(self) -> Photo:
+        return Photo(self._frame.pixels)
 
     def patch(self, face: Detection) -> Pixels:
         halvings = max(0, math.ceil(math.log2(face.size / _FACE / math.sqrt(2))))
-        levels = self._levels = self._levels or [grey(self.photo.scaled(1))]
+        levels = self._levels
+        if not levels:
+            levels.append(np.asarray(cv2.cvtColor(self._frame.bgr, cv2.COLOR_BGR2GRAY)))
         while len(levels) <= halvings and min(levels[-1].shape) > 1:
             levels.append(np.asarray(cv2.resize(levels[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)))
         level = min(halvings, len(levels) - 1)

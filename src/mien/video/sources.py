@@ -54,9 +54,8 @@ def _timed(items: Iterable[Picture | tuple[float, Picture]], fps: float, live: b
         time, picture = item if isinstance(item, tuple) else (usual, item)
         if not (math.isfinite(time) and time >= last):
             raise UsageError(f"Times must be finite and in order, but frame {number} is at {time}.")
-        pixels, last = Photo(picture).scaled(1), time
-        # A live source may fill the same array again while this frame is being worked on.
-        yield Frame(float(time), pixels.copy() if live else pixels)
+        last = time
+        yield Frame.from_rgb(float(time), Photo(picture).scaled(1))
     if began is None:
         raise VideoError("The source has no frames.")
 

@@ -13,6 +13,7 @@ from mien.detect.detection import Detection
 from mien.gallery.crops import cut, same_place
 from mien.geometry.boxes import overlaps
 from mien.media.photo import Photo
+from mien.media.video import Frame
 from mien.pipeline.method import Method
 from mien.pipeline.quality import TOO_SMALL, flaw
 from mien.types import Candidate
@@ -47,11 +48,11 @@ class Tracker:
         self._urgent = False
         self.tracks: list[Track] = []
 
-    def step(self, time: float, photo: Photo) -> list[Track]:
+    def step(self, frame: Frame) -> list[Track]:
         """Take the next frame, and hand over the tracks that have ended."""
-        frame = Pyramid(photo)
+        time, pyramid = frame.time, Pyramid(frame)
         for track in self.visible():
-            if not track.follow(frame):
+            if not track.follow(pyramid):
                 track.lose()
                 self._urgent = True
             elif time - track.confirmed < _SURVEY_INTERVAL:
@@ -60,7 +61,7 @@ class Tracker:
             self._hurried = time
         if self._hurried == time or time - self._surveyed >= _SURVEY_INTERVAL:
             self._surveyed, self._urgent = time, False
-            self._survey(time, frame)
+            self._survey(time, pyramid)
         return self._close([t for t in self.tracks if time - t.end > _TIME_TO_REJOIN])
 
     def finish(self) -> list[Track]:

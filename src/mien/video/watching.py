@@ -95,23 +95,23 @@ class Watch(Iterator[Sighting]):
     def _read(self, frames: Frames) -> Iterator[Sighting]:
         with closing(frames), closing(self._writer) if self._writer else nullcontext():
             for frame in frames:
-                photo = Photo(frame.pixels)
-                yield from self._ended(self._tracker.step(frame.time, photo))
+                yield from self._ended(self._tracker.step(frame))
                 for track in self._tracker.visible():
                     if (news := self._namer.announce(track)) and self._on_named:
                         self._on_named(news)
                 if self._writer or self._on_frame:
-                    self._show(frame, photo)
+                    self._show(frame)
                 if self._stop.is_set():
                     break
 
-    def _show(self, frame: Frame, photo: Photo) -> None:
+    def _show(self, frame: Frame) -> None:
+        photo = Photo(frame.pixels)
         places = ((location(photo, t.view.face), t.announced) for t in self._tracker.visible())
         faces = [Face(place.box, place.eyes, name) for place, name in places]
         if self._on_frame:
             self._on_frame(frame.time, faces)
         if self._writer:
-            self._writer.write(Frame(frame.time, np.asarray(marked(frame.pixels, faces))))
+            self._writer.write(Frame.from_rgb(frame.time, np.asarray(marked(frame.pixels, faces))))
 
     def _ended(self, tracks: list[Track]) -> Iterator[Sighting]:
         for track in tracks:
