@@ -47,3 +47,11 @@ class ClusterError(MienError):
 
 class NotFoundError(GalleryError):
     """A gallery has no such person, group or face."""
+
+
+class VideoError(MienError):
+    """A video or a camera cannot be read, or a video cannot be written."""
+
+
+class EndedEarlyError(VideoError):
+    """A source gave some frames, and then broke off."""

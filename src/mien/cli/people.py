@@ -19,6 +19,7 @@ from mien.errors import FaceError
 @options.method
 @options.cropped
 @options.as_json
+@options.scheduler
 def enroll(
     folders: tuple[str, ...],
     path: Path,
@@ -26,6 +27,7 @@ def enroll(
     method: str | None,
     cropped: bool,
     as_json: bool,
+    scheduler: str | None,
 ) -> None:
     """Add people to a gallery, which is created if need be.
 
@@ -38,13 +40,17 @@ def enroll(
         if name is not None:
             clips = [given for given in folders if is_video(given)]
             photos = [given for given in folders if given not in clips]
-            outcomes = gallery.enroll(name, photos, cropped=cropped, progress=progress)
+            outcomes = gallery.enroll(
+                name, photos, cropped=cropped, progress=progress, scheduler=scheduler
+            )
             for clip in clips:
                 outcomes += mien.enroll_clip(gallery, name, clip)
         else:
             outcomes = []
             for folder in folders:
-                outcomes += gallery.enroll_folder(folder, cropped=cropped, progress=progress)
+                outcomes += gallery.enroll_folder(
+                    folder, cropped=cropped, progress=progress, scheduler=scheduler
+                )
         total = len(gallery.people())
     if not outcomes:
         raise FaceError(f"There are no photos in {', '.join(folders)}.")

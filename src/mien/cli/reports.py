@@ -64,7 +64,7 @@ def drawn(reports: Reports, photos: Sequence[str], folder: Path | None) -> Repor
     if folder is None:
         return reports
     folder.mkdir(parents=True, exist_ok=True)
-    given = [Path(os.path.abspath(photo)) for photo in photos]  # noqa: PTH100 (keeps links)
+    given = [Path(os.path.abspath(photo)) for photo in photos]  # Keeps links.
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
 
     def write(report: Report[Location]) -> Report[Location]:

@@ -166,7 +166,7 @@ def _ensure_file(path: Path, create: bool) -> None:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        elif create and path.stat().st_size == 0:
+        elif path.stat().st_size == 0:
             path.chmod(0o600)
     except OSError as error:
         raise GalleryError(f"{path} cannot be created: {error.strerror}.") from error

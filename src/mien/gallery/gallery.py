@@ -208,9 +208,6 @@ class Gallery:
             )
         return get_method(stored.choice)
 
-    def _ready_method(self) -> Method:  # TEMPORARY
-        return self.ready_method()
-
     def ready_method(self) -> Method:
         """The gallery's method with its models loaded, for layers that describe faces."""
         with self.store.transaction():

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 import cv2
 import numpy as np
 
-from mien.errors import MienError, UsageError
+from mien.errors import EndedEarlyError, UsageError, VideoError
 from mien.media.photo import Pixels
 
 log = logging.getLogger("mien")
@@ -43,14 +43,6 @@ _MOST_BAD_FRAMES_IN_A_ROW = 300
 _FASTEST_RATE = 240
 _LONGEST_PAUSE_WRITTEN = 60
 _settings_lock = threading.Lock()
-
-
-class VideoError(MienError):
-    """A video or a camera cannot be read, or a video cannot be written."""
-
-
-class EndedEarlyError(VideoError):
-    """A source gave some frames, and then broke off."""
 
 
 @dataclass(frozen=True, eq=False)

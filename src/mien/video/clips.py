@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mien.errors import FaceError
+from mien.errors import EndedEarlyError, FaceError, VideoError
 from mien.gallery.crops import describe_crop
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
-from mien.media.video import EndedEarlyError, VideoError, read_file
+from mien.media.video import read_file
 from mien.pipeline.method import Method
 from mien.types import Enrolment
 from mien.video.track import Look, Track, gap, margin
@@ -32,7 +32,7 @@ class _Person:
 
 def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> list[Enrolment]:
     """Enrol sharp, varied frames of the one person in a video file. Doing it again adds nothing."""
-    name, method = clean_name(name), gallery._ready_method()
+    name, method = clean_name(name), gallery.ready_method()
     try:
         looks = pictures(method, _subject(method, clip), _FACES_ENROLLED)
         if not looks:

@@ -13,9 +13,9 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from mien.errors import UsageError
+from mien.errors import UsageError, VideoError
 from mien.media.photo import Photo, Pixels
-from mien.media.video import Frame, Frames, VideoError, read_camera, read_file
+from mien.media.video import Frame, Frames, read_camera, read_file
 
 Picture: TypeAlias = Pixels | Image.Image
 VideoSource: TypeAlias = str | os.PathLike[str] | int | Iterable[Picture | tuple[float, Picture]]

@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from mien.errors import UsageError
+from mien.errors import EndedEarlyError, UsageError
 from mien.gallery.gallery import Gallery
 from mien.media.draw import draw as marked
 from mien.media.photo import Photo
-from mien.media.video import USUAL_RATE, EndedEarlyError, Frame, Frames, Writer
+from mien.media.video import USUAL_RATE, Frame, Frames, Writer
 from mien.pipeline.method import location
 from mien.types import FALSE_ALARMS, Face
 from mien.video.naming import Namer, Sighting
