@@ -156,3 +156,13 @@ def test_help_and_import_load_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "cv2", "PIL", "openvino", "rich", "huggingface_hub"} & set(loaded)
     assert {"neural", "classic"} <= set(run("methods").stdout.split())
+
+
+def test_the_main_methods_start_without_the_research_libraries(enrolled, method):
+    program = (
+        "import sys, mien; mien.Gallery(sys.argv[1]).identify(sys.argv[2]); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", program, enrolled(method), S06], text=True
+    )
+    assert not {"sklearn", "scipy", "faiss", "distributed"} & set(loaded.split())
