@@ -65,9 +65,12 @@ def mirror_order(mean: Shapes, shapes: Shapes) -> Labels | None:
 
 
 def depth(places: Shapes) -> Array:
-    """How far a plain head stands out towards the camera: an ellipsoid, a nose and two sockets."""
+    """How far a plain head stands out: a rounded skull, a nose and two sockets."""
     x, y = places.real, places.imag
-    skull = np.sqrt(np.logaddexp(0, 12 * (1 - (x / 1.1) ** 2 - ((y - 0.5) / 2.1) ** 2)) / 12)
-    ridge = np.interp(y, (-0.2, 0.55, 0.65, 0.85), (0, 0.3, 0.3, 0)) * np.exp(-((x / 0.2) ** 2))
+    within = 1 - np.abs(x / 1.1) ** 3 - ((y - 0.7) / 2.1) ** 4
+    skull = 0.7 * np.sqrt(np.logaddexp(0, 12 * within) / 12)
+    ridge = np.interp(y, (-0.2, 0.55, 0.8, 1.2, 1.5), (0.03, 0.25, 0.12, 0.06, 0)) * np.exp(
+        -((x / 0.2) ** 2)
+    )
     sockets = 0.1 * np.exp(-(((np.abs(x) - 0.45) / 0.3) ** 2) - (y / 0.2) ** 2)
     return np.asarray(skull + ridge - sockets)

@@ -19,11 +19,11 @@ SIDE = 176
 EYES = np.array([-0.5, 0.5], complex)
 CENTRE = complex(SIDE / 2, 0.35 * SIDE)
 """Of the eyes in a crop."""
-BLACK_LEVEL = 0.03
+BLACK_LEVEL = 0.015
 
 _ANGLES = np.arange(8) * np.pi / 4
 _TUNING = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.6)]).astype(np.float32)
-_CONTRAST_CELLS, _CONTRAST_FLOOR = 3.0, 0.002
+_CONTRAST_CELLS, _CONTRAST_FLOOR = 2.0, 0.002
 _FULL_SATURATION = 0.2
 
 
@@ -84,12 +84,6 @@ def orientations(images: Array, cell: int) -> Array:
     down, across = (gaussian_weights(length, _CONTRAST_CELLS) for length in cells.shape[-2:])
     contrast = down @ cells.mean(axis=1, keepdims=True) @ across.T
     return np.asarray(np.sqrt(cells / (contrast + np.float32(_CONTRAST_FLOOR))))
-
-
-def standardised(bands: Array) -> Array:
-    """With mean 0 and variance 1 along the last axis. A flat band stays 0."""
-    bands = bands - bands.mean(axis=-1, keepdims=True)
-    return np.asarray(bands / (np.sqrt(np.square(bands).mean(axis=-1, keepdims=True)) + 1e-4))
 
 
 def _hills(image: Array) -> Array:

@@ -72,7 +72,7 @@ class Portrait:
         """Turned by so many degrees from how it is."""
         check_angles(yaw, pitch)
         start = self.angles
-        shape = self.model.pose.turned(as_complex(self.points), start + (yaw, pitch), start)
+        shape = self.model.pose.turned(as_complex(self.points), np.add(start, (yaw, pitch)), start)
         return self.reshaped(as_points(shape))
 
     def frontal(self, partly: bool = False) -> "Portrait":

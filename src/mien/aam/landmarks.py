@@ -18,7 +18,7 @@ from mien.media.photo import Photo
 log = logging.getLogger("mien")
 
 _MUCT_NAME = re.compile(r"i(r?)(\d{3})[q-z]([a-e])-[mf][gn]")
-_MUCT_CAMERAS = {"a": (0, 0), "b": (20, 0), "c": (38, 0), "d": (0, -21), "e": (0, 22)}
+_MUCT_CAMERAS = {"a": (0, 0), "b": (20, 0), "c": (38, 0), "d": (0, 21), "e": (0, -22)}
 _MOST_NAMED = 3
 
 

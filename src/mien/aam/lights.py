@@ -13,33 +13,59 @@ import cv2
 import numpy as np
 
 from mien.aam.anatomy import depth
-from mien.aam.bands import BLACK_LEVEL, EYES
+from mien.aam.bands import EYES
 from mien.aam.landmarks import opened
 from mien.aam.mesh import Frame
 from mien.aam.shapes import Shapes, as_complex, as_matrix, placement
 from mien.detect.cascade import Cascade
 from mien.errors import DataError
-from mien.linalg import Array, spread_out
+from mien.geometry.warp import rescale
+from mien.linalg import Array, gaussian_weights, spread_out
 from mien.media.files import inputs
 from mien.media.photo import Photo, Pixels, grey
 
-_MOST_PEOPLE, _MOST_LIGHTS = 10, 64
+MOST_PEOPLE, _MOST_LIGHTS = 10, 64
 _RATIO_BLUR = 0.04  # Eye distances: enough to lose the skin's own pattern.
 _NOISE = 1.5
+_DARKEST = 0.01
+_SILHOUETTE, _ROUNDNESS = 0.5, 0.35
+_BUMP_WIDTH, _BUMPS, _HEADS_DIFFER = 0.15, 0.01, 0.02  # Eye distances.
+_SHADOW_REACHES, _PENUMBRA = (0.08, 0.16, 0.3, 0.5, 0.8), 0.25
+_LAMP_RANGE = (20, -35, 0.02), (100, 45, 0.15)  # Azimuth, elevation and ambient light.
 
 
 def lamp(frame: Frame, azimuth: float, elevation: float, ambient: float = 0.15) -> Array:
     """A distant lamp on a plain head. Positive degrees are to the picture's right, and up."""
-    down, across = np.gradient(depth(frame.places), 1 / frame.scale)
-    a, e = np.radians([azimuth, elevation])
-    length = np.sqrt(1 + across**2 + down**2)
-    facing = (np.cos(e) * (np.cos(a) - np.sin(a) * across) + np.sin(e) * down) / length
-    return np.asarray(np.log((facing.clip(0) + ambient) / (1 / length + ambient)), np.float32)
+    return _lit(frame, depth(frame.places), azimuth, elevation, ambient)
 
 
 def random_lamps(frame: Frame, count: int, random: np.random.Generator) -> Array:
-    settings = random.uniform((-100, -45, 0.03), (100, 60, 0.3), (count, 3))
-    return np.array([lamp(frame, *setting) for setting in settings])
+    """On heads that all differ, or a model would learn to place its points by the shadows."""
+    shadings = []
+    for azimuth, *setting in random.uniform(*_LAMP_RANGE, (count, 3)):
+        noise = random.standard_normal((3, *frame.places.shape))
+        x, y, z = (field / field.std() for field in _blurred(noise, _BUMP_WIDTH * frame.scale))
+        head = random.uniform(0.8, 1.6) * depth(frame.places + _HEADS_DIFFER * (x + 1j * y))
+        shadings.append(_lit(frame, head + _BUMPS * z, random.choice([-1, 1]) * azimuth, *setting))
+    return np.array(shadings)
+
+
+def _lit(frame: Frame, head: Array, azimuth: float, elevation: float, ambient: float) -> Array:
+    """Lambert's law, and the shadows that the head casts on itself."""
+    head = head - _ROUNDNESS * frame.places.real**2
+    down, across = np.gradient(head, 1 / frame.scale)
+    a, e = np.radians([azimuth, elevation])
+    x, y, z = np.cos(e) * np.sin(a), -np.sin(e), np.cos(e) * np.cos(a)
+    length = np.sqrt(1 + across**2 + down**2)
+    facing = ((z - x * across - y * down) / length).clip(0)
+    buried = np.zeros(head.shape)
+    for far in _SHADOW_REACHES:
+        shift = as_matrix(1 + 0j, -far * frame.scale * complex(x, y))
+        ahead = cv2.warpAffine(head, shift, frame.size, borderMode=cv2.BORDER_REPLICATE)
+        buried = np.maximum(buried, (ahead - head) / far - z)
+    light = facing * (1 - buried / _PENUMBRA).clip(0) + ambient
+    shading = _blurred(np.log(light / (1 / length + ambient)), _RATIO_BLUR * frame.scale)
+    return _carried_on(shading, depth(frame.places) > _SILHOUETTE, frame)
 
 
 def read_lights(folder: str | os.PathLike[str], frame: Frame) -> Array:
@@ -49,30 +75,51 @@ def read_lights(folder: str | os.PathLike[str], frame: Frame) -> Array:
         if item.expected:
             people[Path(item.label).parent].append(Path(item.label))
     shadings: list[Array] = []
-    for files in [files for files in people.values() if len(files) > 1][:_MOST_PEOPLE]:
+    for files in [files for files in people.values() if len(files) > 1][:MOST_PEOPLE]:
         photos = [opened(files[n]) for n in spread_out(len(files), _MOST_LIGHTS)]
         if len({photo.size for photo in photos}) > 1:
             raise DataError(f"The photos in {files[0].parent} differ in size.")
-        shadings += _shadings(photos, frame)
+        shadings += shadings_of(photos, frame)
     if not shadings:
         raise DataError(f"{folder} has no folder that shows one still face under several lights.")
     return np.array(shadings)
 
 
-def _shadings(photos: list[Photo], frame: Frame) -> list[Array]:
-    """Each photo against the mean of all, which stands for even light."""
+def still_eyes(photos: list[Photo]) -> Shapes | None:
+    """The eyes of a head that keeps still, found in the mean of its photos."""
     scale = min(2, 400 / max(photos[0].size))
-    images = [photo.scaled(scale) for photo in photos]
-    even = cv2.normalize(np.mean(images, axis=0), np.zeros(0), 255, 0, cv2.NORM_INF)
+    even = np.mean([photo.scaled(scale) for photo in photos], axis=0)
     margin = len(even) // 4  # The detector needs room around a tight crop.
-    padded = np.pad(even.astype(np.uint8), [(margin, margin)] * 2 + [(0, 0)], "edge")
-    if not (faces := Cascade().detect(Photo(padded))):
+    even = (even * 255 / max(even.max(), 1)).astype(np.uint8)
+    faces = Cascade().detect(Photo(np.pad(even, [(margin, margin)] * 2 + [(0, 0)], "edge")))
+    if not faces:
+        return None
+    return as_complex(rescale(max(faces, key=lambda face: face.size).eyes - margin, 1 / scale))
+
+
+def shadings_of(photos: list[Photo], frame: Frame) -> list[Array]:
+    """Each photo against the mean of all, which stands for even light. Empty without a face."""
+    if (eyes := still_eyes(photos)) is None:
         return []
-    eyes = as_complex(max(faces, key=lambda face: face.size).eyes - margin)
     matrix = as_matrix(*placement(eyes, frame.in_pixels(EYES)))
-    warped = [grey(Photo(image).warped(matrix, frame.size)) / np.float32(255) for image in images]
-    soft = np.array([cv2.GaussianBlur(face, (0, 0), _RATIO_BLUR * frame.scale) for face in warped])
-    return list(np.log((soft + BLACK_LEVEL / 3) / (soft.mean(axis=0) + BLACK_LEVEL / 3)))
+    warped = [grey(photo.warped(matrix, frame.size)) / np.float32(255) for photo in photos]
+    soft = np.array([_blurred(face, _RATIO_BLUR * frame.scale) for face in warped])
+    shadings = np.log((soft + _DARKEST) / (soft.mean(axis=0) + _DARKEST))
+    shown = cv2.warpAffine(np.ones(photos[0].size[::-1], np.float32), matrix, frame.size)
+    return list(_carried_on(shadings, (shown == 1) & (frame.outside == 0), frame))
+
+
+def _carried_on(shadings: Array, known: Array, frame: Frame) -> Array:
+    """Beyond where they are known, shadings keep only their broad course."""
+    share = (2 * _blurred(known, 0.08 * frame.scale) - 1).clip(0)
+    weight = _blurred(known, 0.3 * frame.scale) + 1e-20
+    broad = _blurred(shadings * known, 0.3 * frame.scale) / weight
+    return np.asarray(broad + share * (shadings - broad), np.float32)
+
+
+def _blurred(image: Array, sigma: float) -> Array:
+    down, across = (gaussian_weights(length, sigma) for length in image.shape[-2:])
+    return down @ image @ across.T
 
 
 def shaded(pixels: Pixels, shape: Shapes, frame: Frame, shading: Array) -> Array:
@@ -103,7 +150,7 @@ class Appearance:
 
     def log_texture(self, pixels: Pixels, shape: Shapes) -> Array:
         texture = self.frame.warp([grey(pixels) / np.float32(255)], shape[None])[0]
-        return np.asarray(np.log(texture + BLACK_LEVEL / 3))
+        return np.asarray(np.log(texture + _DARKEST))
 
     def shading(self, texture: Array) -> Array:
         """The light on a log texture, exposure included.

@@ -9,15 +9,15 @@ from typing import Self
 import numpy as np
 
 from mien.aam import storage
-from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid, standardised
+from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid
 from mien.aam.lights import Appearance
 from mien.aam.mesh import areas
 from mien.aam.pose import PoseModel
 from mien.aam.search import Sampler, Search
 from mien.aam.settings import Settings
-from mien.aam.shapes import Shapes, as_complex, as_points, placement
+from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
 from mien.errors import ModelError, UsageError
-from mien.linalg import Array
+from mien.linalg import Array, unit
 from mien.media.photo import Photo, Source
 
 _MOST_PART_MOVE = 0.15
@@ -25,7 +25,8 @@ _PART_SHARE = 0.85  # The rest stays with the whole face, whose errors are other
 _MOST_DRIFT = 0.6
 _MOST_FOLDED = 0.02
 _LEAST_VISIBLE = 0.6
-_LEAST_LIKENESS = 0.2
+_LEAST_LIKENESS, _SURE_LIKENESS = 0.25, 0.6
+_MOST_RESTARTS, _SETTLED = 3, 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +88,35 @@ class AAM:
         eyes = np.asarray(eyes, float)
         if eyes.shape != (2, 2) or not np.isfinite(eyes).all() or (eyes[0] == eyes[1]).all():
             raise UsageError("eyes must be two different points (x, y).")
-        crop = Crop.at(photo, as_complex(eyes))
+        start = as_complex(eyes)
+        shape, likeness = self._attempt(photo, start)
+        move = 0.0
+        # A doubtful fit starts again from its own eyes. On a face it comes back to the same place.
+        for _ in range(_MOST_RESTARTS):
+            if likeness >= _SURE_LIKENESS or self._drift(shape, start) > _MOST_DRIFT:
+                break
+            before, (shape, likeness) = shape, self._attempt(photo, self.eye_weights @ shape)
+            move = float(np.abs((shape - before) / placement(self.mean, shape)[0]).mean())
+            if move < _SETTLED:
+                break
+        points = as_points(shape)
+        visible = ((points >= -0.5) & (points <= np.subtract(photo.size, 0.5))).all(axis=1).mean()
+        failures = {
+            "the fit drifted off the face": not self._drift(shape, start) <= _MOST_DRIFT,
+            "too much of the face is outside the picture": visible < _LEAST_VISIBLE,
+            "what lies under the points is not like a face": likeness < _LEAST_LIKENESS,
+            "the fit did not settle": move >= _SETTLED and likeness < _SURE_LIKENESS,
+            "the shape folded over": self._folded(shape) > _MOST_FOLDED,
+        }
+        reason = next((reason for reason, failed in failures.items() if failed), None)
+        return Fit(points, self.eye_weights @ points, likeness, reason)
+
+    def _attempt(self, photo: Photo, eyes: Shapes) -> tuple[Shapes, float]:
+        crop = Crop.at(photo, eyes)
         planes = pyramid(crop.pixels, self.settings.bands)
         shape = self._refined(planes, self.whole.run(planes, SCALE * self.mean + CENTRE))
-
-        edges = self.judge.textures([pyramid(crop.pixels, "grey")], shape[None])[0]
-        likeness = float(edges @ standardised(self.usual_edges)) / len(edges)
-        points = as_points(crop.to_photo(shape))
-        visible = ((points >= -0.5) & (points <= np.subtract(photo.size, 0.5))).all(axis=1).mean()
-        reason = self._failure(shape, likeness, float(visible))
-        return Fit(points, self.eye_weights @ points, likeness, reason)
+        edges = self.judge.maps([pyramid(crop.pixels, "grey")], shape[None])[0]
+        return crop.to_photo(shape), likeness_of(edges, self.usual_edges)
 
     def _refined(self, planes: list[Array], shape: Shapes) -> Shapes:
         """A part that strays keeps its place, and a point of two parts takes their mean."""
@@ -109,16 +129,22 @@ class AAM:
                 counts[part.points] += 1
         return np.asarray(shape + _PART_SHARE * moves / np.maximum(counts, 1))
 
-    def _failure(self, shape: Shapes, likeness: float, visible: float) -> str | None:
+    def _drift(self, shape: Shapes, start: Shapes) -> float:
+        return float(np.abs(aligned_to(EYES, start, self.eye_weights @ shape) - EYES).max())
+
+    def _folded(self, shape: Shapes) -> float:
+        """The share of the mesh that is inside out."""
         frame = self.judge.frame
-        drift = np.abs((self.eye_weights @ shape - CENTRE) / SCALE - EYES).max()
         before, after = (areas(frame.spread @ s, frame.triangles) for s in (self.mean, shape))
-        if not drift < _MOST_DRIFT:
-            return "the fit drifted off the face"
-        if visible < _LEAST_VISIBLE:
-            return "too much of the face is outside the picture"
-        if np.abs(after[before * after < 0]).sum() > _MOST_FOLDED * np.abs(after).sum():
-            return "the shape folded over"
-        if likeness < _LEAST_LIKENESS:
-            return "what lies under the points is not like a face"
-        return None
+        return float(np.abs(after[before * after < 0]).sum() / np.abs(after).sum())
+
+
+def likeness_of(edges: Array, usual: Array) -> float:
+    """The correlation of two orientation maps on the better half, as a shadow may hide one."""
+    half = edges.shape[2] // 2
+    # What a cell has in every direction, or a direction in every cell, says little of a face.
+    maps = np.array([edges, usual])
+    maps -= maps.mean(axis=1, keepdims=True)
+    maps -= maps.mean(axis=(2, 3), keepdims=True)
+    sides = unit(np.array([maps[..., :half], maps[..., -half:]]).reshape(2, 2, -1))
+    return float(np.vecdot(sides[:, 0], sides[:, 1]).max())

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from mien.aam.anatomy import depth
 from mien.aam.mesh import border, bounds, morph
 from mien.aam.settings import MOST_DEGREES
-from mien.aam.shapes import ShapeModel, Shapes, aligned_to, as_points, centred, placement
+from mien.aam.shapes import RIGID, ShapeModel, Shapes, aligned_to, as_points, centred, placement
 from mien.errors import UsageError
 from mien.linalg import Array
 
 _TRUST_IN_PLAIN_HEAD = 0.05
-_POINT_NOISE = 0.02
+_MODEL_NOISE = 0.12  # Eye distances along any one direction that the frontal modes leave out.
+_USUAL_DEGREES = np.array([30, 8])  # A long nose passes for pitch, so pitch is believed less.
 _WIDEST_ESTIMATE = 45
 _ROUNDS = 4
 
@@ -71,7 +72,9 @@ class PoseModel:
         """The yaw and pitch whose removal leaves the most probable frontal shape."""
         model, angles = self.frontal, np.zeros(2)
         basis = as_points(model.basis).reshape(len(model.basis), -1)
-        free = np.append(np.ones(4), 1 - _POINT_NOISE / np.hypot(model.deviations, _POINT_NOISE))
+        free = np.append(
+            np.ones(RIGID), 1 - _MODEL_NOISE / np.hypot(model.deviations, _MODEL_NOISE)
+        )
 
         def whitened(offsets: Shapes) -> Array:
             rows = as_points(offsets).reshape(len(offsets), -1)
@@ -81,7 +84,8 @@ class PoseModel:
             here, *beside = self.displacement(angles + np.array([(0, 0), (1, 0), (0, 1)]))
             view = model.mean + here
             rows = whitened(np.array([aligned_to(view, shape) - view, *(beside - here)]))
-            angles += np.linalg.lstsq(rows[1:].T, rows[0])[0]
+            slopes, prior = rows[1:], np.diag(_MODEL_NOISE / _USUAL_DEGREES) ** 2
+            angles += np.linalg.solve(slopes @ slopes.T + prior, slopes @ rows[0] - prior @ angles)
             angles = angles.clip(-_WIDEST_ESTIMATE, _WIDEST_ESTIMATE)
         return angles
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mien.aam.bands import SCALE, lit_planes, orientations, pooled, standardised
+from mien.aam.bands import BLACK_LEVEL, SCALE, lit_planes, orientations, pooled
 from mien.aam.mesh import Frame
 from mien.aam.settings import Settings
 from mien.aam.shapes import ShapeModel, Shapes, placement
@@ -16,6 +16,8 @@ from mien.linalg import Array, Labels
 Pyramids = Sequence[list[Array]]
 
 _BATCH = 16
+_LOG_CONTRAST = 0.35
+_RATIO_BLUR = 0.3  # Eye distances.
 _SHAPE_WEIGHT = 3  # Of a mode against one value of the texture, in ridge regression.
 _MOST_ROUNDS = 30
 _STEP_SIZES = np.array([[1], [0.5], [0.25], [0.125]])
@@ -53,27 +55,42 @@ class Sampler:
 
     def maps(self, pyramids: Pyramids, shapes: Shapes) -> Array:
         """Of shape (faces, bands, rows, columns)."""
-        planes = self.warped(pyramids, shapes)
+        planes, lit = self.warped(pyramids, shapes), lit_planes(self.settings.bands)
         if self.settings.light in ("ratio", "histogram"):
-            for plane in range(lit_planes(self.settings.bands)):
+            for plane in range(lit):
                 planes[:, plane] = self._normaliser.transform(planes[:, plane])
         if self.settings.bands == "orientations":
             return orientations(planes[:, 0], self.cell)
+        if self.settings.light == "model":  # In the log image, light is a term of its own.
+            planes[:, :lit] = np.log(planes[:, :lit] + BLACK_LEVEL)
         return pooled(planes, self.cell)
 
     def within(self, maps: Array) -> Array:
         """From (..., rows, columns) to (..., cells inside)."""
         return maps.reshape(*maps.shape[:-2], -1).take(self.inside, axis=-1)
 
+    def contrasts(self, bands: Array) -> Array:
+        """What each band is divided by: a constant for a log image, which light does not scale."""
+        contrasts: Array = np.sqrt(bands.var(axis=-1)) + 1e-4
+        if self.settings.light == "model" and self.settings.bands != "orientations":
+            contrasts[:, : lit_planes(self.settings.bands)] = _LOG_CONTRAST
+        return contrasts
+
     def _vectors(self, maps: Array) -> Array:
-        return standardised(self.within(maps)).reshape(len(maps), -1)
+        bands = self.within(maps)
+        offsets = bands - bands.mean(axis=-1, keepdims=True)
+        return (offsets / self.contrasts(bands)[..., None]).reshape(len(maps), -1)
 
     @cached_property
     def _normaliser(self) -> Any:
         from mien import light  # With scikit-learn, which the other variants do without.
 
         ratio = self.settings.light == "ratio"
-        normaliser = light.RatioImage(rounds=0) if ratio else light.HistogramFitting()
+        normaliser = (
+            light.RatioImage(_RATIO_BLUR * self.frame.scale, rounds=0)
+            if ratio
+            else light.HistogramFitting()
+        )
         return normaliser.fit(self.reference[None])
 
 

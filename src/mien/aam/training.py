@@ -81,8 +81,8 @@ def train(
     frame = Frame.around(mean, 28, 0.8)
     shadings = random_lamps(frame, _LAMPS, random) if lights is None else read_lights(lights, frame)
     appearance = _appearance(frame, pixels, shapes, shadings)
-    judge = Sampler(Settings(light="none"), Frame.around(mean, 22, 0.1), np.zeros(0))
-    edges = judge.textures([pyramid(image, "grey") for image in pixels], shapes).mean(axis=0)
+    judge = Sampler(Settings(light="none"), Frame.around(mean, 22, 0.05), np.zeros(0))
+    edges = judge.maps([pyramid(image, "grey") for image in pixels], shapes).mean(axis=0)
     views = _views(settings, pixels, shapes, photos, appearance, shadings, random)
 
     tried = np.resize(random.permutation(len(views.shapes)), trials)

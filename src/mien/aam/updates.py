@@ -21,7 +21,7 @@ LIGHT_MODES = 9
 _TEXTURE_ENERGY, _MOST_TEXTURE_MODES, _MOST_TEXTURES = 0.95, 60, 300
 _MOST_DIFFERENCED = 24
 _DIFFERENCE_PIXELS = 0.7
-_DAMPING = 5.0
+_DAMPING = 60.0  # Neighbouring cells err together, so the noise counts many times over.
 _RIDGE = 1.5
 _FOLDS = 12
 _JITTER = 0.7
@@ -154,7 +154,7 @@ def jacobian(level: Level, model: ShapeModel, views: Views) -> Array:
         rows = np.array([texture(s) - texture(-s) for s in np.diag(sizes)]) / (2 * sizes[:, None])
     else:
         maps = sampler.maps(*views.of(views.sample(_MOST_TEXTURES)))
-        maps /= sampler.within(maps).std(axis=-1)[..., None, None] + 1e-4
+        maps /= sampler.contrasts(sampler.within(maps))[..., None, None]
         spacing = sampler.cell / sampler.frame.scale
         down, across = np.gradient(maps.mean(axis=0), spacing, axis=(1, 2))
         flows = (model.basis @ sampler.frame.weights).reshape(-1, 1, *sampler.frame.size[::-1])

@@ -19,12 +19,13 @@ from mien.parallel import ordered_map
 from mien.pipeline.align import aligned, steady_eyes
 from mien.pipeline.recipe import plain
 
-ORL, YALE, YALE_B = "ORL", "Yale", "Yale B"
+ORL, YALE, YALE_B, MUCT = "ORL", "Yale", "Yale B", "MUCT"
 
 _FOLDERS = {
     ORL: ("orl", "orlfaces", "attfaces"),
     YALE: ("yale", "yalefaces"),
     YALE_B: ("yaleb", "croppedyale", "extendedyaleb"),
+    MUCT: ("muct",),
 }
 _SIZES = {ORL: (92, 112), YALE: (100, 100), YALE_B: (84, 96)}
 
@@ -59,7 +60,7 @@ def find_sets(data: Path) -> dict[str, Path]:
     folders = {plain(folder.name): folder for folder in data.glob("*/")}
     found = {title: folders[n] for title, names in _FOLDERS.items() for n in names if n in folders}
     if not found:
-        raise DataError(f"{data} has no folder named orl, yale or yaleb.")
+        raise DataError(f"{data} has no folder named orl, yale, yaleb or muct.")
     return found
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from mien import light
 from mien.classify import NearestNeighbour, OneVsRestSVM, TemplateCorrelation
 from mien.errors import UsageError
+from mien.evaluate.appearance import variants
 from mien.evaluate.dataset import LIGHT_SUBSET
 from mien.evaluate.evaluation import evaluate
-from mien.evaluate.paper_data import ORL, YALE, YALE_B, Stack, find_sets, read_stack
+from mien.evaluate.paper_data import MUCT, ORL, YALE, YALE_B, Stack, find_sets, read_stack
 from mien.evaluate.protocols import Protocol, Split
 from mien.evaluate.tables import Table
 from mien.features import DCTBlock, WaveletBand
@@ -45,18 +46,20 @@ def reproduce(
     data: str | os.PathLike[str], only: Sequence[str] = (), runs: int = 30
 ) -> Iterator[Table]:
     """The tables that the sets in `data` allow, as each is finished."""
-    wanted = [one_of(name, list(_EXPERIMENTS), "experiment") for name in only] or _EXPERIMENTS
+    known = [*_EXPERIMENTS, "aam"]
+    wanted = [one_of(name, known, "experiment") for name in only] or known
     if runs < 1:
         raise UsageError("runs must be at least 1.")
     folders = find_sets(Path(data))
     stack = functools.cache(lambda title: read_stack(title, folders[title]))
     for name in wanted:
-        experiment, titles = _EXPERIMENTS[name]
-        for title in titles:
-            if title in folders:
-                yield from experiment(title, stack(title), runs)
-            else:
+        for title in (MUCT,) if name == "aam" else _EXPERIMENTS[name][1]:
+            if title not in folders:
                 log.warning("Left out %s on %s, which is not in %s.", name, title, data)
+            elif name == "aam":  # It needs landmarks, not a stack of crops.
+                yield from variants(folders[MUCT], folders.get(YALE_B))
+            else:
+                yield from _EXPERIMENTS[name][0](title, stack(title), runs)
 
 
 def _elahi(title: str, faces: Stack, runs: int) -> Iterator[Table]:

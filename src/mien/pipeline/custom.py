@@ -62,6 +62,8 @@ def build(name: str, definition: str) -> Method:
             classic.build(), describer=PixelDescriber(size), matcher=_ClassicOnPixels(size)
         )
         shape = (height, width)
+    elif recipe["describer"] == "geometry":
+        base = classic.build()  # For its detector's limits; the model brings the rest.
     else:
         base = importlib.import_module(f"mien.pipeline.{recipe['describer']}").build()
     try:
@@ -69,9 +71,14 @@ def build(name: str, definition: str) -> Method:
     except UsageError as error:
         raise UsageError(f"{name}: {error}; see docs/recipes.md") from None
     base = replace(base, detector=_detector(recipe["detector"], recipe.get("cascade")))
-    return replace(
+    method = replace(
         base, name=name, matcher=matcher, strangers=None, definition=definition, base=base
     )
+    if "aam" not in recipe:
+        return method
+    from mien.pipeline.modelled import with_model
+
+    return with_model(method, recipe["aam"], geometry=recipe["describer"] == "geometry")
 
 
 def _detector(kind: str, cascade_xml: str | None) -> Detector:

@@ -70,7 +70,8 @@ class Method:
     def front_end(self) -> object:
         """Equal for methods that turn every photo into the same vectors."""
         recipe = json.loads(self.definition) if self.definition else {}
-        return type(self.detector), recipe.get("cascade"), self.describer.recipe, self.least_face
+        detector = recipe.get("detector") if "aam" in recipe else type(self.detector)
+        return detector, recipe.get("cascade"), self.describer.recipe, self.least_face
 
     @property
     def pairwise(self) -> "Method":
@@ -90,9 +91,9 @@ class Method:
         return hashlib.sha256(self.recipe.encode()).hexdigest()
 
     def faces(self, photo: Photo, cropped: bool = False) -> list[Detection]:
-        """The faces of a photo, from left to right."""
+        """The faces of a photo, from left to right. One that the detector disowns is left out."""
         found = [self.detector.whole(photo)] if cropped else self.detector.detect(photo)
-        return sorted(found, key=lambda face: face.box[0])
+        return sorted((face for face in found if face.confidence), key=lambda face: face.box[0])
 
 
 def location(photo: Photo, face: Detection) -> Location:

@@ -1,5 +1,6 @@
 """Reading a recipe's TOML into a definition that needs no other file. See docs/recipes.md."""
 
+import base64
 import difflib
 import json
 import tomllib
@@ -8,8 +9,11 @@ from typing import Any, NamedTuple
 
 from mien.errors import UsageError
 
-_FIELDS = ("summary", "describer", "detector", "size", "stage")
-_DESCRIBERS = ("pixels", "classic", "neural")
+_FIELDS = ("summary", "describer", "detector", "size", "aam", "stage")
+_DESCRIBERS = ("pixels", "classic", "neural", "geometry")
+_AAM_FIELDS = ("model", "view", "relight", "poses")
+_VIEWS = ("as-is", "frontal", "shape-free")
+_MOST_POSES = 12
 _DETECTORS = ("cascade", "yunet")
 _LEAST_SIDE, _LONGEST_SIDE = 16, 256
 
@@ -59,7 +63,7 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     detector = table.get("detector", "yunet" if describer == "neural" else "cascade")
     if isinstance(detector, str) and detector.strip().lower().endswith(".xml"):
-        file = folder / detector.strip().replace("\\", "/")
+        file = _beside(folder, detector)
         definition["cascade"], detector = file.read_text(encoding="utf-8-sig"), "cascade"
     definition["detector"] = one_of(detector, _DETECTORS, "detector")
     if describer == "neural" and definition["detector"] != "yunet":
@@ -69,7 +73,47 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         if describer != "pixels":
             raise ValueError("size goes only with the pixels describer")
         definition["size"] = _size(table["size"])
+    if "aam" in table:
+        if describer == "neural":
+            raise ValueError("[aam] does not go with the neural describer")
+        definition["aam"] = _aam(table["aam"], folder)
+    elif describer == "geometry":
+        raise ValueError("the geometry describer needs an [aam] table")
     return definition
+
+
+def _aam(table: object, folder: Path) -> dict[str, Any]:
+    from mien.aam.model import AAM
+    from mien.aam.pose import check_angles
+
+    fields = table.items() if isinstance(table, dict) else ()
+    given = {one_of(field, _AAM_FIELDS, "[aam] field"): value for field, value in fields}
+    if not isinstance(given.get("model"), str):
+        raise ValueError('[aam] needs a line such as model = "faces.npz"')
+    if not isinstance(relight := given.get("relight", False), bool):
+        raise ValueError("relight must be true or false")
+    view, poses = one_of(given.get("view", _VIEWS[0]), _VIEWS, "view"), _poses(given.get("poses"))
+    if poses and view == "shape-free":
+        raise ValueError("poses do not go with the shape-free view, in which they all look alike")
+    for pose in poses:
+        check_angles(*pose)
+    file = _beside(folder, given["model"])
+    AAM.from_bytes(data := file.read_bytes(), str(file))  # Refused now, while it has a name.
+    model = base64.b64encode(data).decode("ascii")
+    return {"model": model, "view": view, "relight": relight, "poses": poses}
+
+
+def _poses(poses: object) -> list[list[float]]:
+    listed = poses if isinstance(poses, list) else [] if poses is None else [None]
+    pairs = [pose if isinstance(pose, list) else [pose, 0] for pose in listed]
+    numeric = all(len(pair) == 2 and {*map(type, pair)} <= {int, float} for pair in pairs)
+    if not numeric or len(pairs) > _MOST_POSES:
+        raise ValueError(f"poses must list up to {_MOST_POSES} yaws or [yaw, pitch] pairs")
+    return [[float(angle) for angle in pair] for pair in pairs]
+
+
+def _beside(folder: Path, name: str) -> Path:
+    return folder / name.strip().replace("\\", "/")
 
 
 def _size(size: object) -> list[int]:

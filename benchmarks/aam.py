@@ -1,0 +1,122 @@
+"""Appearance models: accuracy and speed beside menpofit, and real side light.
+
+MENPOFIT_PYTHON names an interpreter that has these installed:
+menpofit "numpy<2" "scipy<1.12" "opencv-python-headless<4.11" setuptools
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import DATA, print_table
+
+from mien import aam
+from mien.aam.lights import still_eyes
+from mien.aam.shapes import as_points
+from mien.evaluate import appearance
+from mien.media.photo import Photo
+from mien.pipeline.align import steady_eyes
+from mien.pipeline.catalogue import ready_method
+
+INNER = slice(27, None)  # Yale B's crops cut off the jaw and the brows.
+FIVE = [31, 36, 67, 48, 54]
+
+
+def timed(*arguments):
+    """The seconds and the peak megabytes of a mien command."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "mien", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def beside_menpofit(training, testing, folder):
+    for file in [*(face.photo for face in training), *(DATA / "muct").glob("*.csv")]:
+        (folder / file.name).symlink_to(file.resolve())
+    seconds, memory = timed("aam", "train", folder, "-o", folder / "model.npz")
+    model, probes = aam.AAM.load(folder / "model.npz"), appearance.probes(testing)
+    files = [str(face.photo) for face in testing]
+    batch = min(timed("aam", "fit", *files, "--model", folder / "model.npz")[0] for _ in range(3))
+    for probe in probes:
+        probe.photo.scaled(1)
+    began = time.perf_counter()
+    points = [model.fit(probe.photo, probe.eyes).points for probe in probes]
+    ours = {"points": points, "train": seconds, "fit": time.perf_counter() - began, "batch": batch}
+    results = {f"mien (training took {memory:.0f} MB)": ours}
+
+    if python := os.environ.get("MENPOFIT_PYTHON"):
+        job = {
+            "training": [(str(face.photo), face.points.tolist()) for face in training],
+            "probes": [(f, probe.eyes.tolist()) for f, probe in zip(files, probes, strict=True)],
+        }
+        (folder / "job").write_text(json.dumps(job))
+        script = Path(__file__).with_name("aam_menpofit.py")
+        subprocess.run([python, "-W", "ignore", script, folder / "job", folder / "out"], check=True)
+        results["menpofit, IGO"] = json.loads((folder / "out").read_text())
+    else:
+        print("MENPOFIT_PYTHON is not set, so menpofit is left out.")
+
+    def row(name, result):
+        error = np.mean(list(map(appearance.Probe.error, probes, np.array(result["points"]))))
+        each = f"{1000 * result['fit'] / len(probes):.1f} ms"
+        return name, f"{error:.2f}%", f"{result['train']:.1f} s", each, f"{result['batch']:.2f} s"
+
+    header = ["MUCT frontal", "Error", f"Train on {len(training)}", "A fit", f"{len(files)} photos"]
+    print_table(header, [row(*item) for item in results.items()])
+    print("\nOnly mien's last column includes starting, loading the model and detection.")
+    return model
+
+
+def apart(points, reference):
+    return np.linalg.norm(points - reference, axis=1).mean()
+
+
+def largest(method, photo):
+    return max(method.faces(photo), key=lambda face: face.size, default=None)
+
+
+def real_side_light(models):
+    """Neither Yale set has landmarks, so each needs a stand-in for the truth."""
+    still = []
+    for front in sorted(DATA.glob("yaleb/*/*A+000E+00.*"))[-10:]:
+        files = sorted(front.parent.iterdir())
+        if (eyes := still_eyes(list(map(Photo, files)))) is not None:
+            sides = list(map(Photo, filter(appearance.is_side_light, files)))
+            still.append((Photo(front), sides, as_points(eyes)))
+    cascade, yunet = (ready_method(name, describing=False) for name in ("classic", "neural"))
+    marked = []
+    for photo in map(Photo, sorted(DATA.glob("yale/*tlight"))):
+        if truth := largest(yunet, photo):
+            start = largest(cascade, photo) or cascade.detector.whole(photo)
+            marked.append((photo, steady_eyes(start), truth))
+
+    def row(name, model):
+        drifts = []
+        for front, sides, eyes in still:
+            even, unit = model.fit(front, eyes).points[INNER], apart(eyes[:1], eyes[1:])
+            drifts += [apart(model.fit(side, eyes).points[INNER], even) / unit for side in sides]
+        errors = [
+            apart(model.fit(photo, eyes).points[FIVE], truth.points) / apart(*truth.eyes[:, None])
+            for photo, eyes, truth in marked
+        ]
+        return name, *(f"{100 * np.mean(some):.2f}% of {len(some)}" for some in (drifts, errors))
+
+    header = ["Real side light", "Yale B: from the frontally lit fit", "Yale: from YuNet's points"]
+    print_table(header, (row(*item) for item in models.items()))
+
+
+if __name__ == "__main__":
+    first, others = appearance.halves(DATA / "muct")
+    training, testing = (appearance.seen_from(f, appearance.FRONTAL) for f in (first, others))
+    with tempfile.TemporaryDirectory() as scratch:
+        default = beside_menpofit(training, testing, Path(scratch))
+    names = ("Plain grey", "Ratio image", "Histogram fitting", "Light model", "Cascade")
+    models = {name: aam.train(training, appearance.VARIANTS[name]) for name in names}
+    real_side_light(models | {"Default": default})

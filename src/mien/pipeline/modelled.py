@@ -1,0 +1,145 @@
+"""Recipes with an appearance model: it aligns, relights and turns what the describer sees."""
+
+import base64
+import hashlib
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mien.aam.bands import CENTRE, SCALE, Crop
+from mien.aam.editing import Portrait
+from mien.aam.geometry import geometric_features
+from mien.aam.model import AAM
+from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points
+from mien.classify.templates import MeanTemplates
+from mien.detect.detection import Detection, Detector
+from mien.linalg import Array, Fitted, Labels, unit
+from mien.media.photo import Photo
+from mien.pipeline.landmarks import fit_face
+from mien.pipeline.method import Describer, Matcher, Method, Strangers
+
+log = logging.getLogger("mien")
+
+# Cosines among the dozen or so ways in which shapes really differ.
+_GEOMETRY_STRANGERS = Strangers(centre=0.0, spread=0.3)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Modelled(Detection):
+    shape: Shapes
+    """With the face's `eyes` at -1 and 1, so that it follows when a tracker moves them."""
+
+
+@dataclass(frozen=True)
+class _FittingDetector:
+    """A face whose fit fails gets no confidence, so it is neither enrolled nor named."""
+
+    detector: Detector
+    model: AAM
+
+    def load(self) -> None:
+        self.detector.load()
+
+    def detect(self, photo: Photo) -> list[Detection]:
+        return [self._fitted(photo, face) for face in self.detector.detect(photo)]
+
+    def whole(self, photo: Photo) -> Detection:
+        return self._fitted(photo, self.detector.whole(photo))
+
+    def _fitted(self, photo: Photo, face: Detection) -> Detection:
+        fit = fit_face(self.model, photo, face)
+        if not fit.converged:
+            log.debug("Left out the face at %s: %s", face.box, fit.reason)
+            return _Modelled(face.box, face.points, 0, shape=2 * self.model.mean)
+        shape = aligned_to(np.array([-1, 1]), as_complex(fit.eyes), as_complex(fit.points))
+        points = np.vstack([fit.eyes, face.points[2:]])
+        return _Modelled(face.box, points, face.confidence, shape=shape)
+
+
+@dataclass(frozen=True)
+class _ViewDescriber:
+    """The vector of a face's own view, then that of each synthesised pose.
+
+    Only enrolling needs the poses, so a probe repeats its own view in their place.
+    """
+
+    model: AAM
+    digest: str
+    inner: Describer | None
+    """None for geometric features."""
+    view: str
+    relight: bool
+    poses: list[list[float]]
+
+    @property
+    def recipe(self) -> str:
+        inner = self.inner.recipe if self.inner else "geometry 1"
+        return f"AAM {self.digest}, {self.view}, relight {self.relight}, {self.poses}; {inner}"
+
+    @property
+    def enrols_differently(self) -> bool:
+        return bool(self.poses)
+
+    def load(self) -> None:
+        """The model came with the recipe."""
+
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
+        assert isinstance(face, _Modelled)
+        crop = Crop.at(photo, as_complex(face.eyes))
+        own = Portrait(self.model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
+        if self.relight:
+            own = own.relit()
+        if self.view == "frontal":
+            own = own.frontal(partly=True)
+        elif self.view == "shape-free" and self.inner:
+            own = own.reshaped(as_points(SCALE * self.model.mean + CENTRE))
+        views = [own, *(own.turned(*pose) for pose in self.poses if enrolling)]
+        vectors = np.concatenate([self._vector(view) for view in views], dtype=np.float32)
+        return np.tile(vectors, (1 + len(self.poses)) // len(views))
+
+    def _vector(self, view: Portrait) -> Array:
+        if self.inner is None:
+            return unit(geometric_features(self.model, view.points))
+        box = np.append(view.points.min(axis=0), view.points.max(axis=0))
+        face = Detection(box, self.model.eye_weights @ view.points, 1)
+        return self.inner.describe(Photo(view.pixels), face)
+
+
+@dataclass(frozen=True)
+class _EveryView:
+    """Learns from each view as from a photo of its own, and scores a face by its first."""
+
+    matcher: Matcher
+    views: int
+
+    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+        rows = vectors.reshape(len(vectors) * self.views, -1)
+        return self.matcher.fit(rows, labels.repeat(self.views))
+
+    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+        return self.matcher.scores(fitted, vectors[:, : vectors.shape[1] // self.views])
+
+
+def with_model(method: Method, table: dict[str, Any], geometry: bool) -> Method:
+    """A recipe's method with its [aam] table put to use."""
+    data = base64.b64decode(table["model"])
+    model = AAM.from_bytes(data, f"The model in {method.name}")
+    inner, base = method.describer, method.pairwise
+    describer = _ViewDescriber(
+        model,
+        hashlib.sha256(data).hexdigest(),
+        None if geometry else inner,
+        *(table[field] for field in ("view", "relight", "poses")),
+    )
+    if geometry:
+        base = replace(base, matcher=MeanTemplates(), strangers=_GEOMETRY_STRANGERS)
+
+    def modelled(plain: Method) -> Method:
+        views = 1 + len(describer.poses)
+        matcher = _EveryView(plain.matcher, views) if views > 1 else plain.matcher
+        detector = _FittingDetector(plain.detector, model)
+        return replace(plain, detector=detector, describer=describer, matcher=matcher)
+
+    return replace(modelled(method), base=modelled(base))
