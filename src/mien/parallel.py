@@ -4,7 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,6 +13,23 @@ Result = TypeVar("Result")
 # A thread sleeps while OpenVINO runs its request, so it takes several to keep a core busy.
 _THREADS_A_CORE = 2
 _AHEAD_A_THREAD = 4
+
+
+class Spares(Generic[Item]):
+    """Things that are slow to make and serve one thread at a time. They outlive the threads."""
+
+    def __init__(self, make: Callable[[], Item]) -> None:
+        self._make = make
+        self._idle: list[Item] = []
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Item]:
+        try:
+            item = self._idle.pop()
+        except IndexError:
+            item = self._make()
+        yield item
+        self._idle.append(item)
 
 
 def cores() -> int:

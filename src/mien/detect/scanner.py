@@ -1,7 +1,6 @@
 """OpenCV's scanner for cascade files, made safe to share between threads."""
 
 import math
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -12,6 +11,7 @@ import numpy as np
 from mien.errors import ModelError
 from mien.linalg import Array
 from mien.media.photo import Pixels
+from mien.parallel import Spares
 
 _NO_CASCADES = (
     "This OpenCV has no Haar cascades. Uninstall the other OpenCV wheels, then: "
@@ -24,8 +24,8 @@ class Scanner:
     """Runs the cascade whose XML text `read` returns. Nothing is read before it is needed."""
 
     def __init__(self, read: Callable[[], str], trusted: bool = False) -> None:
-        self._read, self._trusted = read, trusted
-        self._local = threading.local()  # A classifier keeps the picture that it is scanning.
+        # A classifier keeps the picture that it is scanning.
+        self._classifiers = Spares(lambda: _parse(read(), trusted))
 
     @classmethod
     def bundled(cls, name: str) -> Self:
@@ -39,16 +39,15 @@ class Scanner:
 
         return cls(read, trusted=True)
 
-    def load(self) -> "cv2.CascadeClassifier":
-        if not hasattr(self._local, "classifier"):
-            self._local.classifier = _parse(self._read(), self._trusted)
-        classifier: cv2.CascadeClassifier = self._local.classifier
-        return classifier
-
     @property
     def window(self) -> int:
         """The width of the smallest thing that it finds."""
-        return self.load().getOriginalWindowSize()[0]
+        with self._classifiers.borrowed() as classifier:
+            return classifier.getOriginalWindowSize()[0]
+
+    def load(self) -> None:
+        with self._classifiers.borrowed():
+            pass
 
     def scan(
         self, image: Pixels, least_hits: int = 0, widths: tuple[int, int] = (0, 0)
@@ -58,7 +57,8 @@ class Scanner:
         With `least_hits` 0 every accepted window is a box. `widths` bounds their size.
         """
         least, most = ((width, width) for width in widths)
-        found, hits = self.load().detectMultiScale2(image, 1.1, least_hits, 0, least, most)
+        with self._classifiers.borrowed() as classifier:
+            found, hits = classifier.detectMultiScale2(image, 1.1, least_hits, 0, least, most)
         corners, sides = np.hsplit(np.reshape(found, (-1, 4)).astype(float), 2)
         return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
 

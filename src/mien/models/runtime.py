@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from mien.errors import ModelError
 from mien.linalg import Array, unit
 from mien.models.files import Model, cache_folder
-from mien.parallel import cores
+from mien.parallel import Spares, cores
 
 # Importing OpenVINO sends usage data unless this module is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -36,7 +36,7 @@ class Network:
         self._model, self._side, self._outputs = model, side, outputs
         self._compiled: Any = None
         self._loading = threading.Lock()
-        self._local = threading.local()
+        self._requests = Spares(self._new_request)
 
     def load(self) -> None:
         with self._loading:
@@ -51,10 +51,12 @@ class Network:
 
     def __call__(self, pixels: NDArray[np.uint8]) -> Array:
         """The outputs, flattened and joined."""
-        if not hasattr(self._local, "request"):
-            self.load()
-            self._local.request = self._compiled.create_infer_request()
-        return _infer(self._local.request, pixels)
+        with self._requests.borrowed() as request:
+            return _infer(request, pixels)
+
+    def _new_request(self) -> Any:
+        self.load()
+        return self._compiled.create_infer_request()
 
 
 def _infer(request: Any, pixels: NDArray[np.uint8]) -> Array:
