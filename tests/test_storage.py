@@ -9,7 +9,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from conftest import PEOPLE, VISITORS, command, run
+from conftest import PEOPLE, ROOT, VISITORS, command, run
 
 import mien
 from mien.gallery.store import Store
@@ -156,3 +156,13 @@ def test_a_damaged_fit_is_noticed_and_a_rebuild_mends_it(enrolled):
     assert "mien rebuild" in run("identify", VISITORS, "-g", path, status=1).stderr
     run("rebuild", "-g", path)
     assert len(whole_state(path)) == 10
+
+
+@pytest.mark.parametrize("stored", sorted(ROOT.glob("tests/fixtures/gallery-format-*")))
+def test_a_gallery_of_every_format_opens_whole(stored, tmp_path):
+    """Each was made from the examples, by `classic`. Never make one again: add the next."""
+    with mien.Gallery(shutil.copy(stored, tmp_path)) as gallery:
+        for _ in ("as stored", "rebuilt"):
+            assert gallery.people() == [mien.Person("s06", 2, 2), mien.Person("s12", 1, 1)]
+            assert gallery.identify(VISITORS / "s12-5.png")[0].name == "s12"
+            gallery.rebuild()

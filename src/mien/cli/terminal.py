@@ -4,6 +4,7 @@ import dataclasses
 import json
 import logging
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -36,6 +37,8 @@ def show_notices() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(_Notices())
     log.propagate = False
+    warnings.filterwarnings("ignore", module="PIL")  # About odd tags, in photos that read well.
+    warnings.showwarning = lambda message, *_, **__: notice(str(message))
 
 
 def print_json(*records: Any) -> None:

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from bisect import bisect
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -84,9 +85,9 @@ def _from_folder(folder: Path) -> list[Sample]:
 
 
 def _from_list(path: Path) -> Dataset:
-    text = read_text(path)
+    text, find = read_text(path), _finder(path.parent)
     if (labels := read_labels(text, path)) is not None:
-        return Dataset([Sample(_beside(path, row.file), row.name, row.groups) for row in labels])
+        return Dataset([Sample(find(row.file), row.name, row.groups) for row in labels])
     if (pairs := read_pairs(text, path)) is not None:
         return _from_pairs(pairs, path)
     raise DataError(
@@ -97,15 +98,15 @@ def _from_list(path: Path) -> Dataset:
 
 def _from_pairs(listed: list[ListedPair], path: Path) -> Dataset:
     # LFW's photos are unpacked beside the list, or in a folder beside it.
-    first_name = listed[0].first[0].replace(" ", "_")
+    find, first_name = _finder(path.parent), listed[0].first[0].replace(" ", "_")
     homes = [".", *sorted(folder.name for folder in path.parent.glob("lfw*/"))]
-    home = next((h for h in homes if _beside(path, f"{h}/{first_name}").is_dir()), ".")
+    home = next((h for h in homes if os.path.isdir(find(f"{h}/{first_name}"))), ".")
     places: dict[Path, int] = {}
     samples: list[Sample] = []
 
     def place(name: str, number: int) -> int:
         name = name.replace(" ", "_")
-        file = _beside(path, f"{home}/{name}/{name}_{number:04}.jpg")
+        file = find(f"{home}/{name}/{name}_{number:04}.jpg")
         if file not in places:
             places[file] = len(samples)
             samples.append(Sample(file, name))
@@ -115,20 +116,25 @@ def _from_pairs(listed: list[ListedPair], path: Path) -> Dataset:
     return Dataset(samples, pairs)
 
 
-def _beside(list_file: Path, typed: str) -> Path:
-    """The file that a list means, though typed with backslashes or in another letter case."""
-    relative = Path(typed.replace("\\", "/"))
-    path = list_file.parent
-    if os.path.exists(path / relative):  # Pathlib raises on impossible names.
-        return path / relative
-    for part in relative.parts:
-        alike = [entry for entry in _entries(path) if name_key(entry.name) == name_key(part)]
-        path = alike[0] if len(alike) == 1 else path / part
-    return path
+def _finder(folder: Path) -> Callable[[str], Path]:
+    """Gives the file that a list means, though typed with backslashes or in another letter case."""
 
+    @functools.cache
+    def entries(parent: Path) -> dict[str, str]:
+        return (
+            {name_key(name): name for name in os.listdir(parent)} if os.path.isdir(parent) else {}
+        )
 
-def _entries(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if os.path.isdir(folder) else []
+    def find(typed: str) -> Path:
+        relative, path = Path(typed.replace("\\", "/")), folder
+        if os.path.exists(path / relative):  # Pathlib raises on impossible names.
+            return path / relative
+        for part in relative.parts:
+            exact = os.path.exists(path / part)
+            path /= part if exact else entries(path).get(name_key(part), part)
+        return path
+
+    return find
 
 
 def _one_spelling(samples: list[Sample]) -> list[Sample]:

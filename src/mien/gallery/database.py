@@ -152,7 +152,7 @@ class Database:
             yield
         except sqlite3.ProgrammingError as error:
             raise GalleryError(f"{self.label}: {error}") from error
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # The latter from a garbled schema.
             advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DAMAGED)
             raise GalleryError(f"{self.label} {advice}. ({error})") from error
 
