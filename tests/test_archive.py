@@ -49,6 +49,14 @@ def test_bursts_of_near_copies_do_not_split_a_person():
     assert partition(cluster(vectors, 0.45)) == partition(np.repeat(range(3), 400))
 
 
+def test_the_approximate_index_finds_the_same_people(monkeypatch):
+    rng = np.random.default_rng(0)
+    people = rng.integers(0, 500, 3000)
+    vectors = unit(rng.normal(size=(500, 128))[people] + rng.normal(0, 0.6, (3000, 128)))
+    monkeypatch.setattr(ours, "_MOST_EXACT_COMPARISONS", 1000**2)
+    assert partition(cluster(vectors, 0.5)) == partition(people)
+
+
 @given(st.integers(0, 2**32))
 def test_settled_clusters_never_end_up_together(seed):
     vectors = unit(np.random.default_rng(seed).normal(1, 0.05, (40, 8)))

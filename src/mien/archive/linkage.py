@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from mien.linalg import Array, Labels, class_means, unit
 
-_NEIGHBOURS, _LINKS, _EFFORT = 12, 16, 48
+_NEIGHBOURS = 12
+_MOST_EXACT_COMPARISONS = 15_000**2
+_CELL_SIZE, _CELLS_SEARCHED = 500, 24
 # Clusters whose best link is this close to their target's own best join it in the same round.
 # Otherwise a person with thousands of photos would take as many rounds.
 _SLACK = 0.03
@@ -99,12 +101,15 @@ class _Forest:
 
 def _neighbours(means: Array, roots: Labels, asking: Labels) -> Labels:
     """Pairs of each `asking` cluster with its nearest among `roots`."""
-    directions = unit(means[roots])
-    index = faiss.IndexHNSWSQ(
-        means.shape[1], faiss.ScalarQuantizer.QT_8bit, _LINKS, faiss.METRIC_INNER_PRODUCT
-    )
-    index.hnsw.efConstruction = index.hnsw.efSearch = _EFFORT
-    index.train(directions)
+    directions, length = unit(means[roots]), means.shape[1]
+    index = faiss.IndexFlatIP(length)
+    if len(asking) * len(roots) > _MOST_EXACT_COMPARISONS and length % 2 == 0:
+        # A fixed number of cells of a fixed size is searched, so time grows with the count alone.
+        cells = len(roots) // _CELL_SIZE
+        index = faiss.IndexIVFPQFastScan(index, length, cells, length // 2, 4, index.metric_type)
+        index.cp.niter, index.cp.max_points_per_centroid, index.pq.cp.niter = 4, 40, 5
+        index.nprobe = _CELLS_SEARCHED
+        index.train(directions)
     index.add(directions)
     found = index.search(directions[np.searchsorted(roots, asking)], _NEIGHBOURS)[1]
     return np.column_stack([asking[(found >= 0).nonzero()[0]], roots[found[found >= 0]]])
