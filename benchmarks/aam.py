@@ -117,6 +117,6 @@ if __name__ == "__main__":
     training, testing = (appearance.seen_from(f, appearance.FRONTAL) for f in (first, others))
     with tempfile.TemporaryDirectory() as scratch:
         default = beside_menpofit(training, testing, Path(scratch))
-    names = ("Plain grey", "Ratio image", "Histogram fitting", "Light model", "Cascade")
+    names = ("Plain grey", "Ratio image", "Histogram fitting", "Light model")
     models = {name: aam.train(training, appearance.VARIANTS[name]) for name in names}
     real_side_light(models | {"Default": default})

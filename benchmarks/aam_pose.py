@@ -74,7 +74,7 @@ def rows(folder, sets):
     found = {}
 
     def cell(recipe, table):
-        if table is None and recipe == GEOMETRY:
+        if recipe == GEOMETRY and (table is None or "shape-free" in table):
             return "-"
         extra = "" if table is None else f'\n[aam]\nmodel = "model.npz"\n{table}'
         (folder / "recipe.toml").write_text(recipe + extra)

@@ -49,7 +49,7 @@ class Crop:
 
 def pyramid(pixels: Pixels, bands: str) -> list[Array]:
     """The planes from 0 to 1, at full size and halved. Grey or colour planes come first."""
-    planes = (pixels if bands == "rgb" else grey(pixels)) / np.float32(255)
+    planes: Array = (pixels if bands == "rgb" else grey(pixels)) / np.float32(255)
     if bands == "hill":
         planes = _hills(planes)
     elif bands == "hhg":

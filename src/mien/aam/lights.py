@@ -109,7 +109,7 @@ def shadings_of(photos: list[Photo], frame: Frame) -> list[Array]:
     return list(_carried_on(shadings, (shown == 1) & (frame.outside == 0), frame))
 
 
-def _carried_on(shadings: Array, known: Array, frame: Frame) -> Array:
+def _carried_on(shadings: Array, known: np.ndarray, frame: Frame) -> Array:
     """Beyond where they are known, shadings keep only their broad course."""
     share = (2 * _blurred(known, 0.08 * frame.scale) - 1).clip(0)
     weight = _blurred(known, 0.3 * frame.scale) + 1e-20

@@ -16,6 +16,7 @@ from mien.aam.pose import PoseModel
 from mien.aam.search import Sampler, Search
 from mien.aam.settings import Settings
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
+from mien.aam.threads import one_blas_thread
 from mien.errors import ModelError, UsageError
 from mien.linalg import Array, unit
 from mien.media.photo import Photo, Source
@@ -82,6 +83,7 @@ class AAM:
         on_eyes = (self.eye_weights >= 0).all()
         return [np.flatnonzero(row).tolist() if on_eyes else [] for row in self.eye_weights]
 
+    @one_blas_thread
     def fit(self, photo: Source | Photo, eyes: Array) -> Fit:
         """Start from the mean shape on two rough eye positions, the viewer's left first."""
         photo = photo if isinstance(photo, Photo) else Photo(photo)

@@ -18,7 +18,7 @@ from mien.linalg import Array
 
 _TRUST_IN_PLAIN_HEAD = 0.05
 _MODEL_NOISE = 0.12  # Eye distances along any one direction that the frontal modes leave out.
-_USUAL_DEGREES = np.array([30, 8])  # A long nose passes for pitch, so pitch is believed less.
+_USUAL_DEGREES = np.array([90, 8])  # A long nose passes for pitch, so pitch is believed less.
 _WIDEST_ESTIMATE = 45
 _ROUNDS = 4
 

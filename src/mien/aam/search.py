@@ -79,7 +79,7 @@ class Sampler:
     def _vectors(self, maps: Array) -> Array:
         bands = self.within(maps)
         offsets = bands - bands.mean(axis=-1, keepdims=True)
-        return (offsets / self.contrasts(bands)[..., None]).reshape(len(maps), -1)
+        return np.asarray(offsets / self.contrasts(bands)[..., None]).reshape(len(maps), -1)
 
     @cached_property
     def _normaliser(self) -> Any:

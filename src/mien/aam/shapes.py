@@ -22,7 +22,7 @@ _MARKING_NOISE = 0.02  # Of a shape's radius.
 
 
 def as_complex(points: Array) -> Shapes:
-    return np.asarray(points, float) @ np.array([1, 1j])
+    return np.asarray(np.asarray(points, float) @ (1, 1j))
 
 
 def as_points(shapes: Shapes) -> Array:

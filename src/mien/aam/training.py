@@ -15,9 +15,10 @@ from mien.aam.lights import Appearance, photographed, random_lamps, read_lights,
 from mien.aam.mesh import Frame
 from mien.aam.model import AAM
 from mien.aam.pose import PoseModel
-from mien.aam.search import Sampler
+from mien.aam.search import Sampler, Search
 from mien.aam.settings import Settings
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement, procrustes_mean
+from mien.aam.threads import one_blas_thread
 from mien.aam.updates import LIGHT_MODES, Plan, Views, leading_axes, learn_search
 from mien.detect.cascade import Cascade
 from mien.errors import DataError, PhotoError
@@ -39,6 +40,7 @@ _LAMPS = 200
 _IDENTITY_MODES = 30
 
 
+@one_blas_thread
 def train(
     faces: str | os.PathLike[str] | Sequence[Marked],
     settings: Settings | None = None,
@@ -90,7 +92,7 @@ def train(
     noise = as_complex(random.standard_normal((2, trials, 1, 2)))
     starts = turn * (mean * (1 + _START_TURN * noise[0]) + _START_SHIFT * noise[1]) + shift
     groups = [np.arange(len(mean)), *(anatomy.parts(mean) if settings.components else ())]
-    searches = []
+    searches: list[Search] = []
     for points in groups:
         plan = _PART if searches else _WHOLE
         search, ends = learn_search(settings, plan, views, mean, points, (tried, starts), random)

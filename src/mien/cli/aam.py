@@ -3,11 +3,11 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -22,6 +22,8 @@ from mien.types import Location, Report
 if TYPE_CHECKING:
     from mien.pipeline.landmarks import FittedFace
 
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
 _FOLDER = click.Path(exists=True, file_okay=False)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 
@@ -33,7 +35,7 @@ _method = click.option(
 )
 
 
-def _choice(name: str, known: tuple[str, ...], text: str) -> Any:
+def _choice(name: str, known: tuple[str, ...], text: str) -> Callable[[_Command], _Command]:
     kind = click.Choice(known, case_sensitive=False)
     return click.option(name, type=kind, default=known[0], show_default=True, help=text)
 

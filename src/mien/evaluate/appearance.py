@@ -127,7 +127,7 @@ def is_side_light(file: Path) -> bool:
 
 
 def _side_lights(yale_b: Path, frame: Frame) -> list[Array]:
-    lights = []
+    lights: list[Array] = []
     for front in sorted(yale_b.glob("*/*A+000E+00.*"))[-_LIT_PEOPLE:]:
         files = [front, *filter(is_side_light, sorted(front.parent.iterdir()))]
         shadings = shadings_of([opened(file) for file in [front] * len(files) + files], frame)

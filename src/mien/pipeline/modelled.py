@@ -13,6 +13,7 @@ from mien.aam.editing import Portrait
 from mien.aam.geometry import geometric_features
 from mien.aam.model import AAM
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points
+from mien.aam.threads import one_blas_thread
 from mien.classify.templates import MeanTemplates
 from mien.detect.detection import Detection, Detector
 from mien.linalg import Array, Fitted, Labels, unit
@@ -85,6 +86,7 @@ class _ViewDescriber:
     def load(self) -> None:
         """The model came with the recipe."""
 
+    @one_blas_thread
     def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
         assert isinstance(face, _Modelled)
         crop = Crop.at(photo, as_complex(face.eyes))
@@ -93,7 +95,7 @@ class _ViewDescriber:
             own = own.relit()
         if self.view == "frontal":
             own = own.frontal(partly=True)
-        elif self.view == "shape-free" and self.inner:
+        elif self.view == "shape-free":
             own = own.reshaped(as_points(SCALE * self.model.mean + CENTRE))
         views = [own, *(own.turned(*pose) for pose in self.poses if enrolling)]
         vectors = np.concatenate([self._vector(view) for view in views], dtype=np.float32)

@@ -77,6 +77,8 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         if describer == "neural":
             raise ValueError("[aam] does not go with the neural describer")
         definition["aam"] = _aam(table["aam"], folder)
+        if describer == "geometry" and definition["aam"]["view"] == "shape-free":
+            raise ValueError("the shape-free view leaves no geometry to describe")
     elif describer == "geometry":
         raise ValueError("the geometry describer needs an [aam] table")
     return definition
@@ -105,7 +107,7 @@ def _aam(table: object, folder: Path) -> dict[str, Any]:
 
 def _poses(poses: object) -> list[list[float]]:
     listed = poses if isinstance(poses, list) else [] if poses is None else [None]
-    pairs = [pose if isinstance(pose, list) else [pose, 0] for pose in listed]
+    pairs: list[Any] = [pose if isinstance(pose, list) else [pose, 0] for pose in listed]
     numeric = all(len(pair) == 2 and {*map(type, pair)} <= {int, float} for pair in pairs)
     if not numeric or len(pairs) > _MOST_POSES:
         raise ValueError(f"poses must list up to {_MOST_POSES} yaws or [yaw, pitch] pairs")
