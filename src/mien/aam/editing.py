@@ -47,7 +47,9 @@ class Portrait:
         """The shading from a lamp so many degrees to the picture's right, and up."""
         if not (abs(azimuth) <= 90 and abs(elevation) <= 90):
             raise UsageError(f"A lamp's angles are -90 to 90, not {azimuth:g} and {elevation:g}.")
-        return lamp(self.model.appearance.frame, azimuth, elevation)
+        frame = self.model.appearance.frame
+        shading = lamp(frame, azimuth, elevation)
+        return np.minimum(shading - float(np.quantile(shading[frame.outside == 0], 0.85)), 0)
 
     def relit(self, light: Array | None = None) -> "Portrait":
         """Under another face's `light` or a `lamp`; by default as the training faces were lit."""

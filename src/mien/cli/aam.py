@@ -40,6 +40,12 @@ def _choice(name: str, known: tuple[str, ...], text: str) -> Callable[[_Command]
     return click.option(name, type=kind, default=known[0], show_default=True, help=text)
 
 
+def _editing(command: _Command) -> _Command:
+    for option in (options.cropped, _method, _force, _output, _model, click.argument("photo")):
+        command = option(command)
+    return command
+
+
 @click.group()
 def aam() -> None:
     """Fit landmarks, relight and turn faces, with an active appearance model."""
@@ -108,12 +114,7 @@ def fit(
 
 
 @aam.command()
-@click.argument("photo")
-@_model
-@_output
-@_force
-@_method
-@options.cropped
+@_editing
 @click.option("--azimuth", type=float, help="Light from so many degrees to the picture's right.")
 @click.option("--elevation", type=float, help="Light from so many degrees above.")
 @click.option("--like", metavar="PHOTO", help="Take the light from the face in this photo.")
@@ -145,12 +146,7 @@ def relight(
 
 
 @aam.command()
-@click.argument("photo")
-@_model
-@_output
-@_force
-@_method
-@options.cropped
+@_editing
 @click.option("--yaw", type=float, help="Degrees towards the picture's right, -20 to 20.")
 @click.option("--pitch", type=float, help="Degrees upwards, -20 to 20.")
 def turn(
