@@ -91,25 +91,28 @@ def real_side_light(models):
             sides = list(map(Photo, filter(appearance.is_side_light, files)))
             still.append((Photo(front), sides, as_points(eyes)))
     cascade, yunet = (ready_method(name, describing=False) for name in ("classic", "neural"))
-    marked = []
-    for photo in map(Photo, sorted(DATA.glob("yale/*tlight"))):
-        if truth := largest(yunet, photo):
-            start = largest(cascade, photo) or cascade.detector.whole(photo)
-            marked.append((photo, steady_eyes(start), truth))
+    marked = {"tlight": [], "normal": []}
+    for ending, faces in marked.items():
+        for photo in map(Photo, sorted(DATA.glob(f"yale/*{ending}"))):
+            if truth := largest(yunet, photo):
+                start = largest(cascade, photo) or cascade.detector.whole(photo)
+                faces.append((photo, steady_eyes(start), truth))
+
+    def disagreement(model, photo, eyes, truth):
+        return apart(model.fit(photo, eyes).points[FIVE], truth.points) / apart(
+            *truth.eyes[:, None]
+        )
 
     def row(name, model):
         drifts = []
         for front, sides, eyes in still:
             even, unit = model.fit(front, eyes).points[INNER], apart(eyes[:1], eyes[1:])
             drifts += [apart(model.fit(side, eyes).points[INNER], even) / unit for side in sides]
-        errors = [
-            apart(model.fit(photo, eyes).points[FIVE], truth.points) / apart(*truth.eyes[:, None])
-            for photo, eyes, truth in marked
-        ]
-        return name, *(f"{100 * np.mean(some):.2f}% of {len(some)}" for some in (drifts, errors))
+        errors = [[disagreement(model, *face) for face in faces] for faces in marked.values()]
+        return name, *(f"{100 * np.mean(some):.2f}% of {len(some)}" for some in (drifts, *errors))
 
     header = ["Real side light", "Yale B: from the frontally lit fit", "Yale: from YuNet's points"]
-    print_table(header, (row(*item) for item in models.items()))
+    print_table([*header, "The same in even light"], (row(*item) for item in models.items()))
 
 
 if __name__ == "__main__":
@@ -119,4 +122,5 @@ if __name__ == "__main__":
         default = beside_menpofit(training, testing, Path(scratch))
     names = ("Plain grey", "Ratio image", "Histogram fitting", "Light model")
     models = {name: aam.train(training, appearance.VARIANTS[name]) for name in names}
-    real_side_light(models | {"Default": default})
+    real = aam.train(training, lights=DATA / "yaleb")  # From the first ten people.
+    real_side_light(models | {"Default": default, "Default, real lights": real})
