@@ -49,7 +49,7 @@ class Portrait:
             raise UsageError(f"A lamp's angles are -90 to 90, not {azimuth:g} and {elevation:g}.")
         frame = self.model.appearance.frame
         shading = lamp(frame, azimuth, elevation)
-        return np.minimum(shading - float(np.quantile(shading[frame.outside == 0], 0.85)), 0)
+        return np.asarray(shading - np.quantile(shading[frame.outside == 0], 0.85)).clip(max=0)
 
     def relit(self, light: Array | None = None) -> "Portrait":
         """Under another face's `light` or a `lamp`; by default as the training faces were lit."""
