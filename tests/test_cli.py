@@ -51,7 +51,7 @@ def test_json_has_one_line_a_photo_in_input_order(enrolled, method, tmp_path):
 
 def test_detect_gives_boxes_and_eyes(method):
     (result,) = records(run("detect", S06, "--method", method, "--json"))
-    assert [list(face) for face in result["faces"]] == [["box", "eyes"]]
+    assert [list(face) for face in result["faces"]] == [["box", "eyes", "eyes_found"]]
     assert run("detect", S06, "--method", method).stdout.split()[:3] == ["FILE", "BOX", "EYES"]
 
 

@@ -1,7 +1,7 @@
 """The results of the Python API. Coordinates are pixels of the upright, full-size photo."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 Point: TypeAlias = tuple[float, float]
@@ -25,9 +25,16 @@ class Location:
     box: Box
     eyes: tuple[Point, Point]
     """The viewer's left first."""
+    eyes_found: bool = field(default=True, kw_only=True)
+    """False if `eyes` is only where eyes usually are."""
+
+    @property
+    def marks(self) -> tuple[Point, ...]:
+        """The points to draw."""
+        return self.eyes
 
     def to_json(self) -> dict[str, Any]:
-        return {"box": self.box, "eyes": self.eyes}
+        return vars(self).copy()
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,7 @@ class Face(Location):
     """Why the face has no name, if it is not simply a stranger's."""
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {
-            "name": self.name,
-            "score": self.score,
-            "threshold": self.threshold,
-            "candidates": [candidate._asdict() for candidate in self.candidates],
-            "reason": self.reason,
-        }
+        return super().to_json() | {"candidates": [each._asdict() for each in self.candidates]}
 
 
 Found = TypeVar("Found", bound=Location, covariant=True)

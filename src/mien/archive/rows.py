@@ -35,9 +35,6 @@ class GroupedFace(Location):
     """Whether the user named its group. Otherwise a name comes from recognition."""
     reason: str | None
 
-    def to_json(self) -> dict[str, Any]:
-        return vars(self)
-
 
 def path_digest(path: str) -> bytes:
     return hashlib.sha256(os.fsencode(path)).digest()
@@ -54,7 +51,7 @@ def drop_empty_groups(store: Store) -> None:
 
 
 def place_text(seen: Seen) -> str:
-    return json.dumps([seen.place.box, seen.place.eyes])
+    return json.dumps([seen.place.box, seen.place.eyes, seen.place.eyes_found])
 
 
 def add_face(store: Store, photo: int, seen: Seen) -> None:
@@ -100,7 +97,7 @@ def faces_by_photo(store: Store, recognised: dict[int, Recognised]) -> dict[int,
                 taken.add(guess.person)
                 guessed[face] = guess.person
         for face, place, flaw, group, state, person in of_photo:
-            box, (left, right) = json.loads(place)
+            box, (left, right), eyes_found = json.loads(place)
             yield GroupedFace(
                 tuple(box),
                 (tuple(left), tuple(right)),
@@ -109,6 +106,7 @@ def faces_by_photo(store: Store, recognised: dict[int, Recognised]) -> dict[int,
                 names.get(person or guessed.get(face, 0)),
                 person is not None,
                 flaw,
+                eyes_found=eyes_found,
             )
 
     return {photo: sorted(faces(found), key=lambda face: face.box) for photo, found in rows.items()}

@@ -1,11 +1,8 @@
 """Commands for active appearance models."""
 
-import itertools
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +14,7 @@ from mien.cli import options
 from mien.cli.reports import drawn, finish, print_reports
 from mien.cli.terminal import counted, notice, print_table, progress_bar
 from mien.errors import FaceError, PhotoError, UsageError
-from mien.types import Location, Report
+from mien.types import Report
 
 if TYPE_CHECKING:
     from mien.pipeline.landmarks import FittedFace
@@ -28,8 +25,6 @@ _FOLDER = click.Path(exists=True, file_okay=False)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 
 _model = click.option("--model", type=options.FILE, required=True, help="From `mien aam train`.")
-_output = click.option("--output", "-o", type=options.FILE, required=True, help="The new file.")
-_force = click.option("--force", is_flag=True, help="Replace that file if it exists.")
 _method = click.option(
     "--method", metavar="M", default="classic", help="The method whose detector finds the faces."
 )
@@ -41,7 +36,14 @@ def _choice(name: str, known: tuple[str, ...], text: str) -> Callable[[_Command]
 
 
 def _editing(command: _Command) -> _Command:
-    for option in (options.cropped, _method, _force, _output, _model, click.argument("photo")):
+    for option in (
+        options.cropped,
+        _method,
+        options.force,
+        options.output,
+        _model,
+        click.argument("photo"),
+    ):
         command = option(command)
     return command
 
@@ -53,8 +55,8 @@ def aam() -> None:
 
 @aam.command()
 @click.argument("folder", type=_FOLDER)
-@_output
-@_force
+@options.output
+@options.force
 @_choice("--bands", BANDS, "What the model sees.")
 @_choice("--light", LIGHTS, "How the search copes with light.")
 @_choice("--update", UPDATES, "How the search moves.")
@@ -65,7 +67,7 @@ def train(
     folder: str, output: Path, force: bool, lights: str | None, seed: int, **settings: Any
 ) -> None:
     """Learn from the photos in FOLDER and their .pts, .asf or MUCT .csv landmarks."""
-    _check_output(output, force)
+    options.check_output(output, force)
     marked = api.read_marked(folder)
     with progress_bar("Searches") as progress:
         model = api.train(marked, Settings(**settings), lights=lights, seed=seed, progress=progress)
@@ -103,7 +105,7 @@ def fit(
 
     with progress_bar("Photos") as progress:
         reports = fit_all(photos, loaded, method=method, cropped=cropped, progress=progress)
-        reports = tallied(_drawn(reports, photos, draw) if draw else reports)
+        reports = tallied(drawn(reports, photos, draw))
         if as_json:
             print_reports(reports, "json", naming=False)
         else:
@@ -134,7 +136,7 @@ def relight(
     lamp = azimuth is not None or elevation is not None
     if lamp and like:
         raise UsageError("Give --like or a lamp's angles, not both.")
-    _check_output(output, force, picture=True)
+    _check_picture(output, force)
     loaded = api.AAM.load(model)
     with _naming(photo):
         face = portrait(photo, loaded, **finding)
@@ -163,7 +165,7 @@ def turn(
     from mien.pipeline.landmarks import portrait
 
     check_angles(yaw or 0, pitch or 0)
-    _check_output(output, force, picture=True)
+    _check_picture(output, force)
     with _naming(photo):
         face = portrait(photo, api.AAM.load(model), **finding)
         to_front = yaw is None and pitch is None
@@ -173,21 +175,18 @@ def turn(
 
 @aam.command()
 @_model
-@_output
-@_force
+@options.output
+@options.force
 def modes(model: Path, output: Path, force: bool) -> None:
     """Draw the model's modes of shape, identity, light and pose."""
-    _check_output(output, force, picture=True)
+    _check_picture(output, force)
     api.draw_modes(api.AAM.load(model)).save(output)
 
 
-def _check_output(output: Path, force: bool, picture: bool = False) -> None:
-    if picture and output.suffix.lower() not in _PICTURES:
+def _check_picture(output: Path, force: bool) -> None:
+    if output.suffix.lower() not in _PICTURES:
         raise UsageError(f"{output} must end in one of {', '.join(_PICTURES)}.")
-    if output.exists() and not force:
-        raise UsageError(f"{output} exists. Pass --force to replace it.")
-    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
-        raise UsageError(f"{output.parent} is not a folder that you can write to.")
+    options.check_output(output, force)
 
 
 def _save(face: "api.Portrait", output: Path) -> None:
@@ -210,18 +209,3 @@ def _rows(report: Report["FittedFace"]) -> Iterator[tuple[str, str, str]]:
         yield report.file, ",".join(map(str, face.box)), outcome
     if report.status != "ok":
         yield report.file, "-", f"error: {report.error}" if report.error else "no face"
-
-
-def _drawn(
-    reports: Iterable[Report["FittedFace"]], photos: tuple[str, ...], folder: Path
-) -> Iterator[Report["FittedFace"]]:
-    """`drawn` puts a dot on each eye, so it gets the points as eyes. A failed fit has none."""
-
-    def dotted(face: Any) -> Location:
-        dots: Any = face.points if face.converged else ()
-        return Location(face.box, dots)
-
-    originals, copies = itertools.tee(reports)
-    marked = (Report(r.file, tuple(map(dotted, r.faces)), r.error) for r in copies)
-    for report, written in zip(originals, drawn(marked, photos, folder), strict=True):
-        yield replace(report, error=written.error)

@@ -1,6 +1,5 @@
 """Training a face detector of your own."""
 
-import os
 from pathlib import Path
 
 import click
@@ -8,7 +7,6 @@ import click
 from mien.cli import options
 from mien.cli.terminal import counted, progress_bar
 from mien.detect.boosting import STAGES
-from mien.errors import UsageError
 
 _PHOTOS = click.Path(exists=True, file_okay=False)
 
@@ -21,8 +19,8 @@ def cascade() -> None:
 @cascade.command()
 @click.argument("faces", type=_PHOTOS)
 @click.argument("backgrounds", type=_PHOTOS)
-@click.option("--output", "-o", type=options.FILE, required=True, help="The XML file to write.")
-@click.option("--force", is_flag=True, help="Replace that file if it exists.")
+@options.output
+@options.force
 @options.cropped
 @click.option(
     "--stages",
@@ -48,11 +46,7 @@ def train(
     """Learn to find faces from a folder of FACES and one of BACKGROUNDS, which show none."""
     from mien.pipeline.cascade_training import train_cascade
 
-    # Both are better known before minutes of work than after.
-    if output.exists() and not force:
-        raise UsageError(f"{output} exists. Pass --force to replace it.")
-    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
-        raise UsageError(f"{output.parent} is not a folder that you can write to.")
+    options.check_output(output, force)
     with progress_bar("Stages") as progress:
         trained = train_cascade(
             faces,

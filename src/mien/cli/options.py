@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 import functools
+import os
 from pathlib import Path
 
 import click
 
+from mien.errors import UsageError
 from mien.types import FALSE_ALARMS
 
 
@@ -39,3 +41,13 @@ draw = click.option("--draw", type=FOLDER, help="Write copies with the faces mar
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the per-photo work on this Dask cluster."
 )
+output = click.option("--output", "-o", type=FILE, required=True, help="The new file.")
+force = click.option("--force", is_flag=True, help="Replace that file if it exists.")
+
+
+def check_output(output: Path, force: bool) -> None:
+    """Both faults are better known before minutes of work than after."""
+    if output.exists() and not force:
+        raise UsageError(f"{output} exists. Pass --force to replace it.")
+    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
+        raise UsageError(f"{output.parent} is not a folder that you can write to.")

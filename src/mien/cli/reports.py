@@ -14,7 +14,7 @@ import mien
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
 from mien.parallel import ordered_map
-from mien.types import Face, Location, Report
+from mien.types import Face, Found, Location, Report
 
 Reports = Iterable[Report[Location]]
 
@@ -59,7 +59,9 @@ def finish(counts: Counter[str], naming: bool) -> None:
         raise SystemExit(1)
 
 
-def drawn(reports: Reports, photos: Sequence[str], folder: Path | None) -> Reports:
+def drawn(
+    reports: Iterable[Report[Found]], photos: Sequence[str], folder: Path | None
+) -> Iterable[Report[Found]]:
     """Pass the reports on, after writing each photo's marked copy under `folder`."""
     if folder is None:
         return reports
@@ -67,7 +69,7 @@ def drawn(reports: Reports, photos: Sequence[str], folder: Path | None) -> Repor
     given = [Path(os.path.abspath(photo)) for photo in photos]  # Keeps links.
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
 
-    def write(report: Report[Location]) -> Report[Location]:
+    def write(report: Report[Found]) -> Report[Found]:
         if report.error:
             return report
         # The longer name keeps a copy from ever replacing an original.

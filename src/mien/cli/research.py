@@ -120,10 +120,13 @@ def calibrate(
 
 @click.command()
 @click.option(
-    "--data", required=True, type=options.FOLDER, help="Holds the folders orl, yale and yaleb."
+    "--data",
+    required=True,
+    type=options.FOLDER,
+    help="Holds the folders orl, yale, yaleb and muct.",
 )
 @click.option(
-    "--only", metavar="NAME", multiple=True, help="wavelets, fisher, light, nnda or edges."
+    "--only", metavar="NAME", multiple=True, help="wavelets, fisher, light, nnda, edges or aam."
 )
 @click.option("--runs", type=int, default=30, show_default=True, help="Random splits.")
 @options.as_json

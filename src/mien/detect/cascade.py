@@ -57,7 +57,7 @@ class Cascade:
     def whole(self, photo: Photo) -> Detection:
         size = np.array(photo.size, float)
         eyes = (size - 1) / 2 + _CROP_EYES * math.sqrt(size.prod())
-        return Detection(np.array([0, 0, *size]), np.vstack([eyes, eyes]), 1)
+        return Detection(np.array([0, 0, *size]), np.vstack([eyes, eyes]), 1, eyes_found=False)
 
     def _scan(self, photo: Photo, scale: float, brighten: bool = False) -> tuple[Array, Array]:
         image = grey(photo.scaled(scale))

@@ -65,7 +65,7 @@ class YuNet:
         size = np.array(photo.size, float)
         faces = _detections(self._look_from_afar(photo, brighten=is_dark(photo.scaled(1))))
         points = faces[0].points if faces else _TYPICAL_POINTS * size
-        return Detection(np.array([0, 0, *size]), points, 1)
+        return Detection(np.array([0, 0, *size]), points, 1, eyes_found=bool(faces))
 
     def _look_from_afar(self, photo: Photo, brighten: bool = False) -> Array:
         """A face that is cropped tightly shows only once it has a margin."""

@@ -31,7 +31,7 @@ def draw(photo: Source, faces: Iterable[Location]) -> Image.Image:
             pen.rectangle((left, top, left + width, top + height), fill=colour)
             pen.text((left + 2 * line, top + height / 2), label, "white", font, anchor="lm")
         else:
-            for x, y in face.eyes:
+            for x, y in face.marks:
                 pen.circle((x * scale, y * scale), line + 1, fill=colour, outline="white")
     return picture
 

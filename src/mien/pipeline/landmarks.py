@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -27,8 +26,9 @@ class FittedFace(Location):
     reason: str | None
     likeness: float
 
-    def to_json(self) -> dict[str, Any]:
-        return vars(self).copy()
+    @property
+    def marks(self) -> tuple[Point, ...]:
+        return self.points if self.converged else ()
 
 
 def fit_all(
@@ -67,6 +67,12 @@ def _fitter(model: AAM, name: str, cropped: bool) -> Callable[[Photo], list[Fitt
         place = location(photo, Detection(face.box, fit.eyes, 1) if fit.converged else face)
         points = tuple(map(tuple, fit.points.round(2).tolist()))
         likeness = round(fit.likeness, 3)
-        return FittedFace(place.box, place.eyes, points, fit.converged, fit.reason, likeness)
+        return FittedFace(
+            **vars(place),
+            points=points,
+            converged=fit.converged,
+            reason=fit.reason,
+            likeness=likeness,
+        )
 
     return lambda photo: [fitted(photo, face) for face in method.faces(photo, cropped)]

@@ -70,8 +70,7 @@ class Method:
     def front_end(self) -> object:
         """Equal for methods that turn every photo into the same vectors."""
         recipe = json.loads(self.definition) if self.definition else {}
-        detector = recipe.get("detector") if "aam" in recipe else type(self.detector)
-        return detector, recipe.get("cascade"), self.describer.recipe, self.least_face
+        return recipe.get("detector"), recipe.get("cascade"), self.describer.recipe
 
     @property
     def pairwise(self) -> "Method":
@@ -99,4 +98,4 @@ class Method:
 def location(photo: Photo, face: Detection) -> Location:
     x1, y1, x2, y2 = np.clip(face.box.round(), 0, photo.size * 2).astype(int).tolist()
     left, right = ((round(x, 1), round(y, 1)) for x, y in face.eyes.tolist())
-    return Location((x1, y1, x2, y2), (left, right))
+    return Location((x1, y1, x2, y2), (left, right), eyes_found=face.eyes_found)
