@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import sqlite3
@@ -30,16 +31,24 @@ def partition(labels):
 
 def cluster(vectors, threshold, settled=()):
     flags = np.isin(np.arange(len(vectors)), settled)
-    return ours.average_linkage(vectors, np.ones(len(vectors), int), flags, threshold)
+    return ours.agglomerate(vectors, np.ones(len(vectors), int), flags, threshold)
 
 
 @given(st.integers(0, 2**32), st.integers(2, 12))
-def test_linkage_is_scipys_average_linkage(seed, count):
+def test_merging_stops_only_when_no_two_clusters_are_linked(seed, count):
     vectors = unit(np.random.default_rng(seed).normal(size=(count, 4)))
-    expected = fcluster(linkage(vectors, "average", "cosine"), 1 - 0.4, "distance")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ours, "_SLACK", -1)
-        assert partition(cluster(vectors, 0.4)) == partition(expected)
+    clusters = [vectors[list(places)] for places in partition(cluster(vectors, 0.6))]
+    for faces, others in itertools.permutations(clusters, 2):
+        assert np.mean(faces @ unit(others.mean(axis=0))) < 0.6 + 1e-5
+
+
+def test_clear_people_are_grouped_as_scipy_groups_them():
+    rng = np.random.default_rng(0)
+    vectors = unit(
+        rng.normal(size=(40, 128))[rng.integers(0, 40, 150)] + rng.normal(0, 0.6, (150, 128))
+    )
+    expected = fcluster(linkage(vectors, "average", "cosine"), 0.5, "distance")
+    assert partition(cluster(vectors, 0.5)) == partition(expected)
 
 
 def test_bursts_of_near_copies_do_not_split_a_person():

@@ -103,7 +103,8 @@ def test_a_label_list_reads_the_same_however_it_was_saved(people, text):
     "text",
     [
         "2\t1\nA_B\t1\t2\nA_B\t1\tC\t3\nC\t3\t4\nC\t4\tA_B\t2\n",
-        "\ufeffLFW pairs;;;\r\n2026;;;\r\nExported by me;;;\r\n2;1;;\r\nA_B;1;2;\r\nA_B;1,0;C;3\r\n;;;\r\nC;3;4;\r\nC;4;A B;2\r\n",
+        "\ufeffLFW pairs;;;\r\n2026;;;\r\nExported by me;;;"
+        "\r\n2;1;;\r\nA_B;1;2;\r\nA_B;1,0;C;3\r\n;;;\r\nC;3;4;\r\nC;4;A B;2\r\n",
         '2,1,,\n"A_B",0001,2.0,\nA_B,1,C,3\nC,3,4,\n# the last\nC,4,A_B,2',
         "2 1\n A_B 1 2\nA_B  1 C 3\n\nC 3 4\nC 4 A_B 2 \n",
     ],

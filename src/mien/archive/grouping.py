@@ -12,12 +12,12 @@ from mien.linalg import class_means
 from mien.pipeline.method import Method
 
 # Over the root of the number of faces: a larger archive holds more look-alikes.
-_FALSE_LINKS = 0.05
+_FALSE_LINKS = 0.03
 _MOST_VALUES = 100_000_000
 
 
 def regroup(store: Store, method: Method) -> None:
-    from mien.archive.linkage import average_linkage  # Faiss loads only when there is work.
+    from mien.archive.linkage import agglomerate  # Faiss loads only when there is work.
 
     pairwise = method.pairwise
     with store.transaction(writing=True):
@@ -40,7 +40,7 @@ def regroup(store: Store, method: Method) -> None:
             threshold = Calibration(pairwise.strangers, 1).threshold(
                 _FALSE_LINKS / math.sqrt(len(vectors))
             )
-            clusters = average_linkage(class_means(vectors, members), sizes, settled, threshold)
+            clusters = agglomerate(class_means(vectors, members), sizes, settled, threshold)
 
             # A cluster keeps the number of its settled group, or else of its oldest.
             order = np.lexsort((groups, ~settled, clusters))

@@ -1,7 +1,8 @@
-"""Average-linkage clustering with no table of all distances.
+"""Agglomerative clustering with no table of all distances.
 
-The mean similarity between two clusters of unit vectors is the dot product of their means, so a
-cluster is only a mean and a count. A neighbour index proposes pairs, and the exact figure decides.
+Two clusters' link is the mean score of one's faces against the other's template, as a gallery would
+score them. Plain average linkage is the same for two lone faces, but judges a face against a whole
+group too harshly. A cluster is only a mean and a count; a neighbour index proposes the pairs.
 """
 
 import faiss
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from mien.linalg import Array, Labels, class_means, unit
 
-_NEIGHBOURS = 12
+_NEIGHBOURS, _ASKED_AT_ONCE = 12, 25_000
 _MOST_EXACT_COMPARISONS = 15_000**2
 _CELL_SIZE, _CELLS_SEARCHED = 500, 24
 # Clusters whose best link is this close to their target's own best join it in the same round.
@@ -19,10 +20,10 @@ _SLACK = 0.03
 _PAIRS_AT_ONCE_VALUES = 4_000_000
 
 
-def average_linkage(
+def agglomerate(
     means: Array, counts: Labels, settled: NDArray[np.bool_], threshold: float
 ) -> Labels:
-    """Join clusters while their mean similarity reaches `threshold`; the result's number for each.
+    """Join clusters while their link reaches `threshold`; the result's number for each.
 
     Two `settled` clusters never end up together.
     """
@@ -42,6 +43,7 @@ class _Forest:
     ) -> None:
         self.means, self.counts, self._settled, self._threshold = means, counts, settled, threshold
         self.parent = np.arange(len(means))
+        self._lengths = _lengths(means)
 
     def roots(self) -> Labels:
         return np.flatnonzero(self.parent == np.arange(len(self.parent)))
@@ -61,16 +63,17 @@ class _Forest:
             )
 
     def _linked(self, pairs: Labels) -> tuple[Labels, Array]:
-        """The distinct pairs that may merge, and their mean similarities."""
+        """The distinct pairs that may merge, and their links."""
         size = len(self.parent)
         pairs = pairs[(pairs[:, 0] != pairs[:, 1]) & ~self._settled[pairs].all(axis=1)]
         pairs = np.column_stack(np.divmod(np.unique(np.sort(pairs, axis=1) @ (size, 1)), size))
         parts = np.array_split(pairs, 1 + len(pairs) * self.means.shape[1] // _PAIRS_AT_ONCE_VALUES)
         links = np.concatenate([np.vecdot(self.means[p[:, 0]], self.means[p[:, 1]]) for p in parts])
+        links /= self._lengths[pairs].min(axis=1)
         return pairs[links >= self._threshold], links[links >= self._threshold]
 
     def _joins(self, pairs: Labels, links: Array) -> tuple[Labels, Labels]:
-        """Each other's best partners merge, which gives the same result as one pair at a time."""
+        """Clusters that are each other's best partner merge, all over the forest at once."""
         best = np.full(len(self.parent), -np.inf, np.float32)
         partner = np.full(len(self.parent), len(self.parent))
         for ends in pairs.T:
@@ -93,10 +96,15 @@ class _Forest:
         counts = np.bincount(into, self.counts[members])
         weights = self.counts[members] * (np.bincount(into) / counts)[into].astype(np.float32)
         self.means[grown] = class_means(self.means[members] * weights[:, None], into)
-        self.counts[grown] = counts
+        self.counts[grown], self._lengths[grown] = counts, _lengths(self.means[grown])
         self._settled[targets[self._settled[joining]]] = True
         self.parent[joining] = targets
         self.parent = self.parent[self.parent]
+
+
+def _lengths(means: Array) -> Array:
+    lengths: Array = np.sqrt(np.vecdot(means, means)).clip(1e-6)
+    return lengths
 
 
 def _neighbours(means: Array, roots: Labels, asking: Labels) -> Labels:
@@ -111,5 +119,6 @@ def _neighbours(means: Array, roots: Labels, asking: Labels) -> Labels:
         index.nprobe = _CELLS_SEARCHED
         index.train(directions)
     index.add(directions)
-    found = index.search(directions[np.searchsorted(roots, asking)], _NEIGHBOURS)[1]
+    batches = np.array_split(np.searchsorted(roots, asking), 1 + len(asking) // _ASKED_AT_ONCE)
+    found = np.vstack([index.search(directions[batch], _NEIGHBOURS)[1] for batch in batches])
     return np.column_stack([asking[(found >= 0).nonzero()[0]], roots[found[found >= 0]]])
