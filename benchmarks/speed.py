@@ -16,7 +16,7 @@ from PIL import Image
 import mien
 from mien.models.files import in_use
 
-RUNS = 3
+RUNS = 5
 MIEN = Path(sys.executable).with_name("mien")
 LOOP = [sys.executable, Path(__file__).with_name("opencv_loop.py"), *(m.fetch() for m in in_use())]
 # Started from a small process, because a child's peak memory begins at its parent's.
