@@ -49,6 +49,11 @@ def test_json_has_one_line_a_photo_in_input_order(enrolled, method, tmp_path):
     assert y1 < min(left_y, right_y) <= max(left_y, right_y) < y2
 
 
+def test_the_summary_counts_a_failure():
+    done = run("detect", "absent.jpg", "--method", "classic", status=1)
+    assert done.stderr == "1 photo, 0 faces, 1 failed.\n"
+
+
 def test_detect_gives_boxes_and_eyes(method):
     (result,) = records(run("detect", S06, "--method", method, "--json"))
     assert [list(face) for face in result["faces"]] == [["box", "eyes", "eyes_found"]]

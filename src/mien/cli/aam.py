@@ -99,7 +99,7 @@ def fit(
 
     def tallied(reports: Iterable[Report["FittedFace"]]) -> Iterator[Report["FittedFace"]]:
         for report in reports:
-            outcomes.update(photos=1, faces=len(report.faces), failed=bool(report.error))
+            outcomes.update(photos=1, faces=len(report.faces), failed=int(bool(report.error)))
             outcomes.update(diverged=sum(not face.converged for face in report.faces))
             yield report
 

@@ -36,7 +36,9 @@ def print_reports(reports: Reports, form: str, naming: bool) -> Counter[str]:
     def tallied() -> Iterator[Report[Location]]:
         for report in reports:
             named = sum(isinstance(face, Face) and face.name is not None for face in report.faces)
-            counts.update(photos=1, faces=len(report.faces), named=named, failed=bool(report.error))
+            counts.update(
+                photos=1, faces=len(report.faces), named=named, failed=int(bool(report.error))
+            )
             yield report
 
     if form == "json":
