@@ -10,7 +10,7 @@ from mien.errors import GalleryError, NotFoundError, UsageError
 from mien.gallery.crops import Crop, same_place
 from mien.gallery.index import refit
 from mien.gallery.scanned import recognise_groups
-from mien.gallery.store import NewFace, Store
+from mien.gallery.store import NewFace, Store, vector_from
 from mien.linalg import spread_out
 from mien.pipeline.method import Method
 
@@ -126,4 +126,4 @@ def _enrol(store: Store, group: int, person: int) -> None:
             box, holders = np.array(json.loads(place)[0], float), store.enrolled_from(digest)
             if name not in holders and not any(same_place(box, b) for b in holders.values()):
                 crop = Crop(jpeg, store.read_box(crop_box) if crop_box else None)
-                store.add(name, NewFace(digest, box, np.frombuffer(vector, "<f4"), crop))
+                store.add(name, NewFace(digest, box, vector_from(vector), crop))

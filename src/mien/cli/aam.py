@@ -11,7 +11,7 @@ import click
 from mien import aam as api
 from mien.aam.settings import BANDS, LIGHTS, UPDATES, Settings
 from mien.cli import options
-from mien.cli.reports import drawn, finish, print_reports
+from mien.cli.reports import drawn, finish, print_reports, tallied
 from mien.cli.terminal import counted, notice, print_table, progress_bar
 from mien.errors import FaceError, PhotoError, UsageError
 from mien.types import Report
@@ -97,15 +97,14 @@ def fit(
 
     loaded, outcomes = api.AAM.load(model), Counter[str]()
 
-    def tallied(reports: Iterable[Report["FittedFace"]]) -> Iterator[Report["FittedFace"]]:
-        for report in reports:
-            outcomes.update(photos=1, faces=len(report.faces), failed=int(bool(report.error)))
+    def counting(reports: Iterable[Report["FittedFace"]]) -> Iterator[Report["FittedFace"]]:
+        for report in tallied(reports, outcomes):
             outcomes.update(diverged=sum(not face.converged for face in report.faces))
             yield report
 
     with progress_bar("Photos") as progress:
         reports = fit_all(photos, loaded, method=method, cropped=cropped, progress=progress)
-        reports = tallied(drawn(reports, photos, draw))
+        reports = counting(drawn(reports, photos, draw))
         if as_json:
             print_reports(reports, "json", naming=False)
         else:

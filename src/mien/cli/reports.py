@@ -29,25 +29,27 @@ def output_format(as_json: bool, as_csv: bool) -> str:
     return "json" if as_json else "csv" if as_csv else "table"
 
 
+def tallied(reports: Iterable[Report[Found]], counts: Counter[str]) -> Iterator[Report[Found]]:
+    """Pass the reports on, counting what `finish` sums up."""
+    for report in reports:
+        counts["photos"] += 1
+        counts["faces"] += len(report.faces)
+        counts["named"] += sum(isinstance(f, Face) and f.name is not None for f in report.faces)
+        counts["failed"] += bool(report.error)
+        yield report
+
+
 def print_reports(reports: Reports, form: str, naming: bool) -> Counter[str]:
     """Print each report as it comes, and count what they hold."""
     counts: Counter[str] = Counter()
-
-    def tallied() -> Iterator[Report[Location]]:
-        for report in reports:
-            named = sum(isinstance(face, Face) and face.name is not None for face in report.faces)
-            counts.update(
-                photos=1, faces=len(report.faces), named=named, failed=int(bool(report.error))
-            )
-            yield report
-
+    reports = tallied(reports, counts)
     if form == "json":
-        for report in tallied():
+        for report in reports:
             print(json.dumps(report.to_json()), flush=True)
     elif form == "csv":
-        _print_csv(tallied(), naming)
+        _print_csv(reports, naming)
     else:
-        _print_table(tallied(), naming)
+        _print_table(reports, naming)
     return counts
 
 

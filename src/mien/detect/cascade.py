@@ -31,7 +31,6 @@ class Cascade:
     """
 
     def __init__(self, xml: str | None = None) -> None:
-        self.xml = xml
         self._scanner = Scanner.bundled(_FILE) if xml is None else Scanner(lambda: xml)
 
     def load(self) -> None:

@@ -107,9 +107,8 @@ class Gallery:
         scheduler: str | None = None,
     ) -> Iterator[Report[Face]]:
         """A report for each photo in files and folders, made on all cores, in input order."""
-        self.threshold(
-            false_alarms
-        )  # What is wrong with the gallery shows now, not when iterating.
+        # What is wrong with the gallery shows now, not when iterating.
+        self.threshold(false_alarms)
 
         def identify(working: Workers, item: Input) -> list[Face]:
             index = self.index()

@@ -158,7 +158,7 @@ class Store(Database):
                 lengths.add(len(vector))
         if len(lengths) > 1 or len(joined) % 4:
             raise self._needs_rebuild()
-        vectors = np.frombuffer(joined, _VECTOR_TYPE)
+        vectors = vector_from(joined)
         if not np.isfinite(vectors.sum()):
             raise self._needs_rebuild()
         return vectors.reshape(len(numbers), max(lengths, default=0) // 4), np.array(numbers, int)
@@ -194,6 +194,10 @@ class Store(Database):
 
 def vector_bytes(vector: Array | None) -> bytes | None:
     return None if vector is None else vector.astype(_VECTOR_TYPE).tobytes()
+
+
+def vector_from(stored: bytes | bytearray) -> Array:
+    return np.frombuffer(stored, _VECTOR_TYPE)
 
 
 def box_text(box: Iterable[float] | None) -> str | None:
