@@ -1,5 +1,8 @@
 """Every error that mien raises on purpose. Each message names the cause and, if known, the fix."""
 
+import shlex
+import sys
+
 
 class MienError(Exception):
     """Base of all the errors below."""
@@ -55,3 +58,9 @@ class VideoError(MienError):
 
 class EndedEarlyError(VideoError):
     """A source gave some frames, and then broke off."""
+
+
+def needs_extra(what: str, extra: str) -> str:
+    """This interpreter's pip sees the installed mien, wherever it came from, and adds to it."""
+    command = f'{shlex.quote(sys.executable)} -m pip install "mien[{extra}]"'
+    return f"{what} needs the {extra} extra: {command}"

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mien.errors import MienError
+from mien.errors import MienError, needs_extra
 from mien.evaluate.metrics import Curve
 from mien.linalg import spread_out
 
 try:
     from matplotlib.figure import Figure
 except ImportError:
-    raise MienError('The HTML report needs the report extra: pip install ".[report]"') from None
+    raise MienError(needs_extra("The HTML report", "report")) from None
 
 Lines = Mapping[str, tuple[Any, Any]]
 

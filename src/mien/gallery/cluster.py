@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mien.errors import ClusterError, MienError, PhotoError
+from mien.errors import ClusterError, MienError, PhotoError, needs_extra
 from mien.gallery.look import Request, Seen, look
 from mien.media.photo import Source, check_header
 from mien.pipeline.catalogue import get_method
@@ -16,7 +16,7 @@ from mien.pipeline.recipe import Choice
 try:
     import distributed
 except ImportError:
-    raise ClusterError('A scheduler needs the cluster extra: pip install ".[cluster]"') from None
+    raise ClusterError(needs_extra("A scheduler", "cluster")) from None
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _TASKS_A_THREAD, _MOST_TASKS = 3, 256

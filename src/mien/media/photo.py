@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
-from mien.errors import NotAPhotoError, PhotoError
+from mien.errors import NotAPhotoError, PhotoError, needs_extra
 from mien.geometry.warp import scale_of, warp
 from mien.linalg import Array
 
@@ -176,7 +176,7 @@ def _formats_to_try(file: IO[bytes]) -> tuple[str, ...]:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise PhotoError('HEIC photos need the heic extra: pip install ".[heic]"') from None
+        raise PhotoError(needs_extra("A HEIC photo", "heic")) from None
     Image.register_open("HEIF", HeifImageFile, lambda prefix: prefix[8:12] in _HEIC_BRANDS)
     return ("HEIF",)
 

@@ -17,6 +17,7 @@ from mien.errors import (
     NotFoundError,
     PhotoError,
     UsageError,
+    needs_extra,
 )
 from mien.gallery.gallery import Gallery
 from mien.parallel import cores
@@ -33,7 +34,7 @@ try:
     from mien.web import api
     from mien.web.guard import Guard
 except ImportError:
-    raise MienError('The web app needs the web extra: pip install ".[web]"') from None
+    raise MienError(needs_extra("The web app", "web")) from None
 
 _STATUS = {NotFoundError: 404, PhotoError: 422, FaceError: 422, UsageError: 422, GalleryError: 409}
 
