@@ -1,4 +1,7 @@
-"""Draws the pictures of docs/stages.md from the example photos: python docs/pictures/draw.py"""
+"""Draws the pictures of docs/stages.md and docs/aam.md from the example photos.
+
+python examples/make_demo.py && python docs/pictures/draw.py
+"""
 
 from pathlib import Path
 
@@ -7,12 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from mien import edges
+from mien import aam, edges
 from mien.classify import BunchGraphMatching, NeuralNetwork
 from mien.detect.boosting import boost, face_windows, haar, normalised
 from mien.detect.cascade import Cascade
 from mien.detect.pupils import iris_sides, separability, valleys
 from mien.media.photo import Photo, grey
+from mien.pipeline.landmarks import portrait
 from mien.subspace import Eigenfaces
 
 HERE = Path(__file__).parent
@@ -119,7 +123,20 @@ def network():
     return panels(*((f"Hidden unit {n}", units[n]) for n in range(1, 5)))
 
 
-for draw in (pupils, filters, hills, shapes, cascade, graphs, network):
+def edits():
+    face = portrait(EXAMPLES / "visitors/s10-5.png", aam.train("demo/marked"))
+    row = panels(
+        ("Photo", face.pixels),
+        ("Fit", face.pixels),
+        ("Yaw -15°", face.turned(-15).pixels),
+        ("Yaw 15°", face.turned(15).pixels),
+        ("Under a lamp", face.relit(face.lamp(60, 20)).pixels),
+    )
+    row[1].plot(*face.points.T, "r.", markersize=3, scalex=False, scaley=False)
+    return row
+
+
+for draw in (pupils, filters, hills, shapes, cascade, graphs, network, edits):
     path = HERE / f"{draw.__name__}.png"
     draw()[0].figure.savefig(path, dpi=90, bbox_inches="tight")
     Image.open(path).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(
