@@ -9,7 +9,8 @@ import numpy as np
 from common import print_table
 
 from mien.gallery.crops import Crop
-from mien.gallery.index import Index, refit
+from mien.gallery.index import Index
+from mien.gallery.learning import refit
 from mien.gallery.store import NewFace, Store
 from mien.linalg import unit
 from mien.pipeline.catalogue import get_method

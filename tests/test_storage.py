@@ -6,12 +6,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import PEOPLE, ROOT, VISITORS, command, run
 
 import mien
+from mien.gallery.database import FORMAT_VERSION
 from mien.gallery.store import Store
 
 NEWCOMER = sorted(VISITORS.glob("stranger-s34*"))
@@ -161,8 +163,23 @@ def test_a_damaged_fit_is_noticed_and_a_rebuild_mends_it(enrolled):
 @pytest.mark.parametrize("stored", sorted(ROOT.glob("tests/fixtures/gallery-format-*")))
 def test_a_gallery_of_every_format_opens_whole(stored, tmp_path):
     """Each was made from the examples, by `classic`. Never make one again: add the next."""
-    with mien.Gallery(shutil.copy(stored, tmp_path)) as gallery:
-        for _ in ("as stored", "rebuilt"):
-            assert gallery.people() == [mien.Person("s06", 2, 2), mien.Person("s12", 1, 1)]
+    path = Path(shutil.copy(stored, tmp_path))
+    with mien.Gallery(path) as gallery:
+
+        def check(*others):
+            people = [*others, mien.Person("s06", 2, 2), mien.Person("s12", 1, 1)]
+            assert gallery.people() == people
             assert gallery.identify(VISITORS / "s12-5.png")[0].name == "s12"
-            gallery.rebuild()
+
+        check()
+        assert path.read_bytes() == stored.read_bytes()  # So a read-only one opens too.
+        gallery.enroll("New", NEWCOMER)
+        check(mien.Person("New", 2, 2))
+        assert sql(path, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+        gallery.rebuild()
+        check(mien.Person("New", 2, 2))
+
+
+def test_the_present_format_has_a_fixture():
+    stored = ROOT / f"tests/fixtures/gallery-format-{FORMAT_VERSION}.sqlite"
+    assert int.from_bytes(stored.read_bytes()[60:64]) == FORMAT_VERSION

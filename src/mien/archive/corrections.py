@@ -8,7 +8,7 @@ import numpy as np
 from mien.archive.rows import State, drop_empty_groups, new_group
 from mien.errors import GalleryError, NotFoundError, UsageError
 from mien.gallery.crops import Crop, same_place
-from mien.gallery.index import refit
+from mien.gallery.learning import refit, refit_if_due
 from mien.gallery.scanned import recognise_groups
 from mien.gallery.store import NewFace, Store, vector_from
 from mien.linalg import spread_out
@@ -20,11 +20,11 @@ _ENROLLED_A_GROUP = 20
 
 def name_group(store: Store, method: Method, group: int, name: str) -> None:
     before = _person_of(store, group)
-    if before is not None and before != store.find(name):
+    if renamed := before is not None and before != store.find(name):
         store.query("UPDATE groups SET person = NULL WHERE id = ?", group)
         _disown(store, before, _faces_of(store, group))
     _give(store, group, store.add_person(name))
-    refit(store, method.matcher)
+    (refit if renamed else refit_if_due)(store, method.matcher)
 
 
 def merge_groups(store: Store, method: Method, groups: Sequence[int]) -> int:
@@ -41,7 +41,7 @@ def merge_groups(store: Store, method: Method, groups: Sequence[int]) -> int:
     drop_empty_groups(store)
     if person := people.pop() if people else None:
         _give(store, groups[0], person)
-        refit(store, method.matcher)
+        refit_if_due(store, method.matcher)
     return groups[0]
 
 

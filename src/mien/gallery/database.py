@@ -12,13 +12,10 @@ from pathlib import Path
 
 from mien.errors import GalleryError
 
-FORMAT_VERSION = 1
-
 _APPLICATION_ID = int.from_bytes(b"MIEN")
 _WAIT_SECONDS = 300
-_SCHEMA = (
+_FORMAT_1 = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE)",
     """CREATE TABLE faces (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -62,6 +59,14 @@ _SCHEMA = (
         PRIMARY KEY (face, person))""",
     "CREATE TABLE fit (id INTEGER PRIMARY KEY CHECK (id = 1), arrays BLOB NOT NULL)",
 )
+# The people who gained faces after the fit was made.
+_FORMAT_2 = (
+    "CREATE TABLE unlearnt (person INTEGER PRIMARY KEY REFERENCES people ON DELETE CASCADE)",
+)
+# Each format is the one before and these statements. A file is upgraded with its first change.
+_FORMATS = (_FORMAT_1, _FORMAT_2)
+FORMAT_VERSION = len(_FORMATS)
+
 _FOREIGN = "is not a mien gallery. Check the path, or give a new file name"
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
@@ -109,7 +114,13 @@ class Database:
                 return
             self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             with self._connection:
+                if writing:
+                    self._upgrade()
                 yield self._connection
+
+    def format_version(self) -> int:
+        with self.transaction():
+            return self._pragma("user_version")
 
     def revision(self) -> tuple[int, int]:
         """Changes whenever this or another program changes the gallery."""
@@ -130,18 +141,21 @@ class Database:
             # SQLite takes a file of one byte for an empty one.
             blank = blank and not (path and path.stat().st_size)
         if blank:
-            with self.transaction(writing=True) as connection:
-                if self._pragma("application_id") == 0:  # Another program may have come first.
-                    for statement in _SCHEMA:
-                        connection.execute(statement)
+            with self.transaction(writing=True):
+                pass  # Upgrades it from nothing.
         with self.transaction():
-            if self._pragma("application_id") != _APPLICATION_ID:
+            if self._pragma("application_id") != _APPLICATION_ID or self.format_version() < 1:
                 raise GalleryError(f"{self.label} {_FOREIGN}.")
-            if (version := self._pragma("user_version")) > FORMAT_VERSION:
+            if (version := self.format_version()) > FORMAT_VERSION:
                 raise GalleryError(
                     f"{self.label} was written by a newer mien (format {version}; this one reads "
                     f"up to {FORMAT_VERSION}). Upgrade mien."
                 )
+
+    def _upgrade(self) -> None:
+        for version in range(self.format_version(), FORMAT_VERSION):
+            for statement in (*_FORMATS[version], f"PRAGMA user_version = {version + 1}"):
+                self._connection.execute(statement)
 
     def _pragma(self, name: str) -> int:
         return int(self._connection.execute(f"PRAGMA {name}").fetchone()[0])

@@ -11,7 +11,7 @@ from pathlib import Path
 from mien.errors import FaceError, MienError, PhotoError, UsageError
 from mien.gallery.choose import choose
 from mien.gallery.crops import ENROLLED_SIDE, same_place
-from mien.gallery.index import refit
+from mien.gallery.learning import refit_if_due
 from mien.gallery.look import Request, Seen, Workers
 from mien.gallery.names import clean_name, name_key
 from mien.gallery.store import NewFace, Store
@@ -125,7 +125,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
                 outcomes[offer] = _add_face(store, offer, choice)
         if any(outcome.status == "added" for outcome in outcomes.values()):
             store.set_method(method)
-            refit(store, method.matcher)
+            refit_if_due(store, method.matcher)
     return outcomes
 
 

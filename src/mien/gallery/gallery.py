@@ -8,7 +8,8 @@ from typing import Self
 
 from mien.errors import GalleryError, UsageError
 from mien.gallery.enrol import by_folder, enrol
-from mien.gallery.index import Index, refit
+from mien.gallery.index import Index
+from mien.gallery.learning import refit, refit_if_due
 from mien.gallery.look import Request, Workers, look, workers
 from mien.gallery.names import clean_name
 from mien.gallery.rebuild import rebuild
@@ -163,14 +164,16 @@ class Gallery:
             if person == other:
                 raise UsageError(f"{name!r} and {into!r} are the same entry.")
             self.store.move_faces(person, other)
-            self._remove(person)
+            self.store.remove(person)
+            refit_if_due(self.store, self.stored_method().matcher)
 
     def forget(self, name: str) -> None:
         """Erase a person: their name, enrolled and scanned faces, and all learnt from them."""
         with self.store.transaction(writing=True):
-            person = self.store.person(name)
-            forget_scanned(self.store, self.stored_method(), person)
-            self._remove(person)
+            person, method = self.store.person(name), self.stored_method()
+            forget_scanned(self.store, method, person)
+            self.store.remove(person)
+            refit(self.store, method.matcher)
         try:
             self.store.compact()
         except GalleryError as error:
@@ -192,10 +195,6 @@ class Gallery:
             if self._asked and self.store.is_empty():
                 return self._asked
             return stored.choice if stored else None
-
-    def _remove(self, person: int) -> None:
-        self.store.remove(person)
-        refit(self.store, self.stored_method().matcher)
 
     def stored_method(self) -> Method:
         """The method of the stored faces. Its matcher works even if its models are missing."""

@@ -1,21 +1,19 @@
 """A gallery's fit in memory: searching it and deciding on names."""
 
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien.errors import GalleryError, UsageError
+from mien.errors import GalleryError
+from mien.gallery.learning import current_fit
 from mien.gallery.look import Seen
 from mien.gallery.store import Store
-from mien.gallery.thresholds import Calibration, measure_strangers
+from mien.gallery.thresholds import Calibration
 from mien.linalg import Array, Fitted
-from mien.pipeline.method import Matcher, Method
+from mien.pipeline.method import Method
 from mien.types import Candidate, Face
-
-log = logging.getLogger("mien")
 
 CANDIDATES = 5
 UNCALIBRATED = "too few people to set a threshold"
@@ -30,7 +28,7 @@ class Index:
 
     @classmethod
     def read(cls, store: Store, method: Method) -> "Index":
-        fitted, names = store.fit(), store.names()
+        fitted, names = current_fit(store, method.matcher), store.names()
         if fitted is None:
             return cls(method, [], {}, Calibration(method.strangers, 0))
         if "problem" in fitted:
@@ -78,24 +76,6 @@ class Index:
             closest.append(Candidate(self.names[best], round(float(scores[best]), 4)))
             scores[best] = -np.inf
         return tuple(closest)
-
-
-def refit(store: Store, matcher: Matcher) -> None:
-    """Learn afresh from the stored vectors. Call it in the transaction that changed them."""
-    vectors, owners = store.vectors()
-    if not len(owners):
-        store.set_fit(None)
-        return
-    people, labels = np.unique(owners, return_inverse=True)
-    try:
-        fitted = matcher.fit(vectors, labels)
-    except UsageError as error:
-        # The change stands all the same: people are enrolled one by one, and can always leave.
-        log.warning("The gallery cannot name anyone yet: %s", error)
-        store.set_fit({"problem": np.array(str(error))})
-        return
-    strangers = np.array(measure_strangers(matcher, vectors, labels), float)
-    store.set_fit({**fitted, "people": people, "strangers": strangers})
 
 
 def _each_name_once(faces: list[Face]) -> list[Face]:

@@ -4,7 +4,7 @@ import logging
 
 from mien.errors import PhotoError
 from mien.gallery.crops import describe_crop
-from mien.gallery.index import refit
+from mien.gallery.learning import refit
 from mien.gallery.store import FaceKey, Store
 from mien.linalg import Array
 from mien.parallel import ordered_map

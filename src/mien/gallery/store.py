@@ -20,6 +20,7 @@ from mien.pipeline.recipe import Choice
 from mien.types import Person
 
 _VECTOR_TYPE = "<f4"
+_VECTORS = "SELECT person, vector FROM faces WHERE vector NOT NULL"
 
 FaceKey = tuple[str, int]
 """A table and a row of it."""
@@ -58,7 +59,7 @@ class Store(Database):
             raise GalleryError(f"{self.label} changed its method meanwhile. Try again.")
 
     def threshold_shift(self) -> float:
-        return sum(shift for (shift,) in self.query("SELECT shift FROM calibration"))
+        return float(self.query("SELECT total(shift) FROM calibration")[0][0])
 
     def set_calibration(self, shift: float, false_alarms: float, trials: int) -> None:
         self.query("REPLACE INTO calibration VALUES (1, ?, ?, ?)", shift, false_alarms, trials)
@@ -99,6 +100,7 @@ class Store(Database):
         self.query("UPDATE OR IGNORE faces SET person = ? WHERE person = ?", to, person)
         self.query("UPDATE groups SET person = ? WHERE person = ?", to, person)
         self.query("UPDATE OR IGNORE rejections SET person = ? WHERE person = ?", to, person)
+        self._mark_unlearnt(to)
 
     def remove(self, person: int) -> None:
         self.query("DELETE FROM people WHERE id = ?", person)
@@ -118,9 +120,10 @@ class Store(Database):
         return self.person(name)
 
     def add(self, name: str, face: NewFace) -> None:
+        self._mark_unlearnt(person := self.add_person(name))
         self.query(
             "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            self.add_person(name),
+            person,
             face.photo_digest,
             box_text(face.photo_box),
             vector_bytes(face.vector),
@@ -146,7 +149,20 @@ class Store(Database):
     def vectors(self, person: int | None = None) -> tuple[Array, Labels]:
         """The enrolled vectors of one person or of all, and whose each is."""
         only = "" if person is None else f"AND person = {person:d}"
-        return self.read_vectors(f"SELECT person, vector FROM faces WHERE vector NOT NULL {only}")
+        return self.read_vectors(f"{_VECTORS} {only}")
+
+    def unlearnt_vectors(self) -> tuple[Array, Labels]:
+        """All the vectors of those who gained some after the fit was made."""
+        theirs = "person IN unlearnt" if self.format_version() > 1 else "FALSE"
+        return self.read_vectors(f"{_VECTORS} AND {theirs}")
+
+    def face_counts(self) -> tuple[int, int]:
+        """Of all people, and of those who gained faces after the fit was made."""
+        ((faces, unlearnt),) = self.query(
+            "SELECT (SELECT count(*) FROM faces), count(*) FROM faces "
+            "WHERE vector NOT NULL AND person IN unlearnt"
+        )
+        return faces, unlearnt
 
     def read_vectors(self, query: str) -> tuple[Array, Labels]:
         """The vectors and the numbers of a query that selects a number and a vector."""
@@ -171,8 +187,12 @@ class Store(Database):
                 raise self._needs_rebuild() from error
         return None
 
+    def has_fit(self) -> bool:
+        return bool(self.query("SELECT 1 FROM fit"))
+
     def set_fit(self, arrays: dict[str, Any] | None) -> None:
         self.query("DELETE FROM fit")
+        self.query("DELETE FROM unlearnt")
         if arrays:
             archive = io.BytesIO()
             np.savez(archive, allow_pickle=False, **arrays)
@@ -187,6 +207,9 @@ class Store(Database):
             return np.array(json.loads(text), float).reshape(4)
         except (ValueError, TypeError) as error:
             raise GalleryError(f"{self.label} is damaged. Restore a backup.") from error
+
+    def _mark_unlearnt(self, person: int) -> None:
+        self.query("INSERT OR IGNORE INTO unlearnt VALUES (?)", person)
 
     def _needs_rebuild(self) -> GalleryError:
         return GalleryError(f"{self.label} holds damaged vectors. Run `mien rebuild` on it.")

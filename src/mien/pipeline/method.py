@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class Matcher(Protocol):
 
     def scores(self, fitted: Fitted, vectors: Array) -> Array:
         """A row for each vector and a column for each person. Higher is closer."""
+
+
+@runtime_checkable
+class TemplateMatcher(Matcher, Protocol):
+    """Its fit has "templates", a row a person, so it can take in people without learning again."""
+
+    def templates(self, fitted: Fitted, means: Array) -> Array:
+        """The rows for people with these mean vectors."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+"""Keeping a gallery's fit in step with its faces. Call these in the transaction of the change."""
+
+import logging
+
+import numpy as np
+
+from mien.errors import UsageError
+from mien.gallery.store import Store
+from mien.gallery.thresholds import measure_strangers
+from mien.linalg import Fitted, class_means
+from mien.pipeline.method import Matcher, TemplateMatcher
+
+log = logging.getLogger("mien")
+
+# Below this a refit is quick, and each new face still teaches it something.
+_ALWAYS_REFIT_BELOW = 200
+_MOST_UNLEARNT_SHARE = 0.05
+
+
+def refit(store: Store, matcher: Matcher) -> None:
+    """Learn afresh from the stored vectors, so that nothing is left of faces that are gone."""
+    vectors, owners = store.vectors()
+    if not len(owners):
+        store.set_fit(None)
+        return
+    people, labels = np.unique(owners, return_inverse=True)
+    try:
+        fitted = matcher.fit(vectors, labels)
+    except UsageError as error:
+        # The change stands all the same: people are enrolled one by one, and can always leave.
+        log.warning("The gallery cannot name anyone yet: %s", error)
+        store.set_fit({"problem": np.array(str(error))})
+        return
+    strangers = np.array(measure_strangers(matcher, vectors, labels), float)
+    store.set_fit({**fitted, "people": people, "strangers": strangers})
+
+
+def refit_if_due(store: Store, matcher: Matcher) -> None:
+    """After people gained faces. A few among many are left to `current_fit`."""
+    faces, unlearnt = store.face_counts()
+    few = faces >= _ALWAYS_REFIT_BELOW and 0 < unlearnt <= _MOST_UNLEARNT_SHARE * faces
+    if not (few and isinstance(matcher, TemplateMatcher) and store.has_fit()):
+        refit(store, matcher)
+
+
+def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
+    """The stored fit, with new templates for those who gained faces after it was made."""
+    fitted, (vectors, owners) = store.fit(), store.unlearnt_vectors()
+    if fitted is None or not len(owners) or not isinstance(matcher, TemplateMatcher):
+        return fitted
+    changed, labels = np.unique(owners, return_inverse=True)
+    # Someone who was merged into another is gone.
+    kept = np.isin(fitted["people"], list(store.names().keys() - set(changed.tolist())))
+    new = {"people": changed, "templates": matcher.templates(fitted, class_means(vectors, labels))}
+    for name, rows in new.items():
+        old = fitted[name] if kept.all() else fitted[name][kept]
+        fitted[name] = np.concatenate([old, rows])
+    return fitted
