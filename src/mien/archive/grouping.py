@@ -6,8 +6,8 @@ import numpy as np
 
 from mien.archive.rows import State, drop_empty_groups
 from mien.errors import UsageError
+from mien.gallery.likeness import least_likeness
 from mien.gallery.store import Store
-from mien.gallery.thresholds import Calibration
 from mien.linalg import class_means
 from mien.pipeline.method import Method
 
@@ -19,7 +19,6 @@ _MOST_VALUES = 100_000_000
 def regroup(store: Store, method: Method) -> None:
     from mien.archive.linkage import agglomerate  # Faiss loads only when there is work.
 
-    pairwise = method.pairwise
     with store.transaction(writing=True):
         drop_empty_groups(store)
         vectors, owners = store.read_vectors(
@@ -32,14 +31,12 @@ def regroup(store: Store, method: Method) -> None:
             )
         if len(vectors):
             # With each face as a person, the templates are vectors whose products are scores.
-            vectors = pairwise.matcher.fit(vectors, np.arange(len(vectors)))["templates"]
+            vectors = method.pairwise.matcher.fit(vectors, np.arange(len(vectors)))["templates"]
             groups, members, sizes = np.unique(owners, return_inverse=True, return_counts=True)
             settled = np.isin(
                 groups, store.query("SELECT id FROM groups WHERE state = ?", State.SETTLED)
             )
-            threshold = Calibration(pairwise.strangers, 1).threshold(
-                _FALSE_LINKS / math.sqrt(len(vectors))
-            )
+            threshold = least_likeness(method, _FALSE_LINKS / math.sqrt(len(vectors)))
             clusters = agglomerate(class_means(vectors, members), sizes, settled, threshold)
 
             # A cluster keeps the number of its settled group, or else of its oldest.

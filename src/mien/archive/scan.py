@@ -10,12 +10,11 @@ import numpy as np
 
 from mien.archive import rows
 from mien.errors import NotAPhotoError, PhotoError
-from mien.gallery.choose import likeness_to
 from mien.gallery.enrol import photo_digest
 from mien.gallery.gallery import Gallery
+from mien.gallery.likeness import least_likeness, likeness_to
 from mien.gallery.look import Request, Seen, workers
 from mien.gallery.store import Store
-from mien.gallery.thresholds import Calibration
 from mien.media.files import Input
 from mien.media.photo import check_header
 from mien.pipeline.batch import each_photo
@@ -64,10 +63,10 @@ def scan(
         digest = photo_digest(files[item]) + bytes(cropped)
         if store.query("SELECT 1 FROM photos WHERE digest = ?", digest):
             return _Read(digest)
-        return _Read(digest, working.look(method, files[item], request))
+        return _Read(digest, look(method, files[item], request))
 
-    with workers(scheduler) as working:
-        results = each_photo(read, new, progress, working.threads)
+    with workers(scheduler) as (look, threads):
+        results = each_photo(read, new, progress, threads)
         while batch := list(itertools.islice(results, _BATCH_PHOTOS)):
             with store.transaction(writing=True):
                 store.check_space(method)
@@ -145,10 +144,10 @@ def _replace_faces(store: Store, method: Method, photo: int, faces: list[Seen]) 
         "SELECT id, vector FROM found JOIN found_crops USING (id) "
         f"WHERE photo = {photo:d} AND vector NOT NULL"
     )
-    threshold = Calibration(method.pairwise.strangers, 1).threshold(_SAME_FACE_FALSE_ALARMS)
+    threshold = least_likeness(method, _SAME_FACE_FALSE_ALARMS)
     for seen in faces:
         if seen.crop and len(ids):
-            scores = likeness_to(method.pairwise, [seen.vector], list(vectors))
+            scores = likeness_to(method, [seen.vector], list(vectors))
             scores[~np.isin(ids, list(old))] = -np.inf
             if scores.max() >= threshold:
                 old.remove(face := int(ids[scores.argmax()]))

@@ -52,7 +52,7 @@ def calibrate(
     previous = index.calibration.threshold(false_alarms)
     if not index.names or math.isinf(previous):
         raise DataError("The gallery holds too few people to have a threshold. Enrol more first.")
-    faces = describe(index.method, dataset.samples, cropped, progress)
+    faces = describe(index.method, dataset.samples, cropped, progress, only="probing")
     for row, error in faces.errors.items():
         log.warning("Skipped %s: %s", dataset.samples[row].file, error)
     if not faces.sound.any():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,14 +12,16 @@ from numpy.typing import NDArray
 from mien.detect.detection import Detection
 from mien.errors import PhotoError
 from mien.evaluate.dataset import Sample
+from mien.gallery.look import Request, see
 from mien.linalg import Array, unit
 from mien.media.files import Input
 from mien.media.photo import Photo, Pixels, grey
 from mien.pipeline.align import SIZE, aligned, steady_eyes
 from mien.pipeline.batch import each_photo
 from mien.pipeline.method import Method
-from mien.pipeline.quality import TOO_SMALL, flaw
 from mien.types import Progress
+
+Only = Literal["enrolling", "probing"] | None
 
 _PRINT_SIDE = 24
 
@@ -40,13 +43,20 @@ class Described:
 
 
 def describe(
-    method: Method, samples: Sequence[Sample], cropped: bool, progress: Progress | None = None
+    method: Method,
+    samples: Sequence[Sample],
+    cropped: bool,
+    progress: Progress | None = None,
+    only: Only = None,
 ) -> Described:
+    """With `only`, that kind of vector stands for both, which saves making the other."""
     start, count = time.perf_counter(), len(samples)
     blank = Photo(np.zeros((*SIZE[::-1], 3), np.uint8))
     length = len(method.describer.describe(blank, method.detector.whole(blank)))
     enrolling = np.zeros((count, length), np.float32)
-    probing = np.zeros_like(enrolling) if method.describer.enrols_differently else enrolling
+    both = not only and method.describer.enrols_differently
+    probing = np.zeros_like(enrolling) if both else enrolling
+    request = Request(enrolling=only != "probing")
     found, sound = np.zeros((2, count), bool)
     crops = np.zeros((count, *SIZE[::-1]), np.uint8)
     prints = np.zeros((count, _PRINT_SIDE**2), np.float32)
@@ -56,12 +66,12 @@ def describe(
         row, photo = rows[item], Photo(item.source)
         face = subject(photo, method.faces(photo, cropped))
         prints[row] = _print(photo)
-        if face and (fault := flaw(photo, face, method.least_face)) != TOO_SMALL:
-            enrolling[row] = method.describer.describe(photo, face, enrolling=True)
-            if probing is not enrolling:
+        if face and (seen := see(method, photo, face, request)).vector is not None:
+            enrolling[row] = seen.vector
+            if both:
                 probing[row] = method.describer.describe(photo, face)
             crops[row] = aligned(photo, steady_eyes(face))
-            found[row], sound[row] = True, not fault
+            found[row], sound[row] = True, not seen.flaw
 
     results = each_photo(fill, list(rows), progress)
     errors = {rows[item]: str(result) for item, result in results if isinstance(result, PhotoError)}

@@ -11,7 +11,7 @@ import numpy as np
 from mien.errors import UsageError
 from mien.evaluate import metrics, trials
 from mien.evaluate.dataset import Dataset, load
-from mien.evaluate.described import Described, describe
+from mien.evaluate.described import Described, Only, describe
 from mien.evaluate.metrics import Rate
 from mien.evaluate.protocols import Protocol, Split
 from mien.evaluate.trials import Trials
@@ -112,7 +112,8 @@ def evaluate(
     for method in [ready_method(name) for name in names]:
         key = method.front_end
         if key not in described:
-            described[key] = describe(method, dataset.samples, cropped, progress)
+            only: Only = "enrolling" if protocol.kind == "pairs" else None
+            described[key] = describe(method, dataset.samples, cropped, progress, only)
         result = Result(method, described[key])
         try:
             if protocol.kind == "pairs":

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mien.errors import FaceError
+from mien.gallery.likeness import least_likeness, likeness_to
 from mien.gallery.look import Seen
-from mien.gallery.thresholds import Calibration
 from mien.linalg import Array
 from mien.pipeline.method import Method
 from mien.types import FALSE_ALARMS
@@ -60,14 +60,6 @@ def choose(
     return chosen
 
 
-def likeness_to(
-    method: Method, person: Sequence[Array | None], others: Sequence[Array | None]
-) -> Array:
-    """The score of each of `others` against a gallery of one person."""
-    fitted = method.matcher.fit(np.array(person), np.zeros(len(person), int))
-    return method.matcher.scores(fitted, np.array(others))[:, 0]
-
-
 def _prominence(seen: Seen) -> float:
     x1, y1, x2, y2 = seen.place.box
     return (x2 - x1) * (y2 - y1) * seen.face.confidence
@@ -83,7 +75,7 @@ def _recurring(method: Method, photos: Sequence[Sequence[Seen]]) -> list[Array]:
     judged = [good for faces in photos if (good := [face for face in faces if not face.flaw])]
     everyone = [face.vector for faces in judged for face in faces]
     photo_of = np.repeat(np.arange(len(judged)), [len(faces) for faces in judged])
-    threshold = Calibration(method.strangers, len(everyone)).threshold(FALSE_ALARMS)
+    threshold = least_likeness(method, FALSE_ALARMS, len(everyone))
 
     def other_photos_with(face: Seen) -> int:
         return len(set(photo_of[likeness_to(method, [face.vector], everyone) >= threshold])) - 1
@@ -101,16 +93,13 @@ def _pick(method: Method, faces: Sequence[Seen], scores: dict[Seen, float]) -> S
     if len(faces) == 1:
         return faces[0]
     if good[0] in scores:
-        threshold = Calibration(method.strangers, len(good)).threshold(FALSE_ALARMS)
         best = max(good, key=scores.__getitem__)
-        if scores[best] >= threshold:
+        if scores[best] >= least_likeness(method, FALSE_ALARMS, len(good)):
             return best
     leaders = contenders(faces)
     if len(leaders) == 1:
         leader = usable(leaders)[0]
-        if scores.get(leader, np.inf) >= Calibration(method.strangers, 1).threshold(
-            _PLAINLY_ANOTHER
-        ):
+        if scores.get(leader, np.inf) >= least_likeness(method, _PLAINLY_ANOTHER):
             return leader
     why = (
         "none matches this person's other photos"

@@ -27,7 +27,7 @@ class Cluster:
         self._client = client
         self._wait_for_a_worker()
         busy = _TASKS_A_THREAD * sum(client.nthreads().values())
-        self.threads: int | None = min(max(busy, 1), _MOST_TASKS)
+        self.threads = min(max(busy, 1), _MOST_TASKS)
 
     def look(self, method: Method, source: Source, request: Request) -> list[Seen]:
         if isinstance(source, str | os.PathLike):

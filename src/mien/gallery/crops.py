@@ -10,8 +10,6 @@ from mien.detect.detection import Detection
 from mien.geometry.boxes import overlaps
 from mien.linalg import Array
 from mien.media.photo import Photo
-from mien.pipeline.method import Method
-from mien.pipeline.quality import flaw
 
 ENROLLED_SIDE = 320
 
@@ -26,7 +24,7 @@ class Crop:
     """The face within the crop, or None if the crop is a whole photo that came cropped."""
 
 
-def cut(photo: Photo, face: Detection, cropped: bool, longest_side: int = ENROLLED_SIDE) -> Crop:
+def cut(photo: Photo, face: Detection, cropped: bool, longest_side: int) -> Crop:
     reach = face.size * _SIDE_IN_FACES / 2
     start, end = (np.clip(face.centre + side * reach, 0, photo.size).round() for side in (-1, 1))
     scale = min(1, longest_side / max(end - start))
@@ -35,16 +33,6 @@ def cut(photo: Photo, face: Detection, cropped: bool, longest_side: int = ENROLL
     file = io.BytesIO()
     Image.fromarray(photo.warped(matrix, (width, height))).save(file, "JPEG", quality=92)
     return Crop(file.getvalue(), None if cropped else (face.box - np.tile(start, 2)) * scale)
-
-
-def describe_crop(method: Method, crop: Crop) -> Array | None:
-    """The crop's vector, or None if this method cannot find or judge the face."""
-    photo = Photo(crop.jpeg)
-    for face in method.faces(photo, cropped=crop.box is None):
-        is_it = crop.box is None or same_place(crop.box, face.box)
-        if is_it and not flaw(photo, face, method.least_face):
-            return method.describer.describe(photo, face, enrolling=True)
-    return None
 
 
 def same_place(box: Array, other: Array) -> bool:

@@ -12,7 +12,7 @@ from mien.errors import FaceError, MienError, PhotoError, UsageError
 from mien.gallery.choose import choose
 from mien.gallery.crops import ENROLLED_SIDE, same_place
 from mien.gallery.learning import refit_if_due
-from mien.gallery.look import Request, Seen, Workers
+from mien.gallery.look import Request, Seen, workers
 from mien.gallery.names import clean_name, name_key
 from mien.gallery.store import NewFace, Store
 from mien.media.files import Input, inputs
@@ -54,7 +54,7 @@ def enrol(
     names: Mapping[Input, str | None],
     cropped: bool,
     progress: Progress | None,
-    workers: Workers,
+    scheduler: str | None,
 ) -> list[Enrolment]:
     request = Request(cropped, enrolling=True, crop_side=ENROLLED_SIDE)
 
@@ -71,21 +71,16 @@ def enrol(
         digest = photo_digest(item.source)
         if name_key(name) in map(name_key, store.enrolled_from(digest)):
             return Enrolment(item.label, name, "already_enrolled")
-        return _Offer(item.label, name, digest, workers.look(method, item.source, request))
+        return _Offer(item.label, name, digest, look(method, item.source, request))
 
-    prepared = (
-        _skipped(item.label, names[item], result) if isinstance(result, PhotoError) else result
-        for item, result in each_photo(prepare, list(names), progress, workers.threads)
-    )
-    outcomes = []
-    for batch in _batches(prepared):
-        settled = _add(store, method, [entry for entry in batch if isinstance(entry, _Offer)])
-        for entry in batch:
-            outcome = settled[entry] if isinstance(entry, _Offer) else entry
-            if outcome.status == "skipped":
-                log.warning("Skipped %s: %s", outcome.file, outcome.reason)
-            outcomes.append(outcome)
-    return outcomes
+    with workers(scheduler) as (look, threads):
+        prepared = (
+            _skipped(item.label, names[item], result) if isinstance(result, PhotoError) else result
+            for item, result in each_photo(prepare, list(names), progress, threads)
+        )
+        return [
+            outcome for batch in _batches(prepared) for outcome in _settle(store, method, batch)
+        ]
 
 
 def photo_digest(source: Source) -> bytes:
@@ -107,6 +102,15 @@ def _batches(entries: Iterable[_Offer | Enrolment]) -> Iterator[list[_Offer | En
     yield batch
 
 
+def _settle(store: Store, method: Method, batch: list[_Offer | Enrolment]) -> Iterator[Enrolment]:
+    added = _add(store, method, [entry for entry in batch if isinstance(entry, _Offer)])
+    for entry in batch:
+        outcome = added[entry] if isinstance(entry, _Offer) else entry
+        if outcome.status == "skipped":
+            log.warning("Skipped %s: %s", outcome.file, outcome.reason)
+        yield outcome
+
+
 def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enrolment]:
     if not offers:
         return {}
@@ -120,7 +124,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
         for theirs in by_person.values():
             person = store.find(theirs[0].name)
             known = [] if person is None else list(store.vectors(person)[0])
-            chosen = choose(method.pairwise, [offer.faces for offer in theirs], known)
+            chosen = choose(method, [offer.faces for offer in theirs], known)
             for offer, choice in zip(theirs, chosen, strict=True):
                 outcomes[offer] = _add_face(store, offer, choice)
         if any(outcome.status == "added" for outcome in outcomes.values()):

@@ -1,6 +1,5 @@
 """The gallery as users see it."""
 
-import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +9,14 @@ from mien.errors import GalleryError, UsageError
 from mien.gallery.enrol import by_folder, enrol
 from mien.gallery.index import Index
 from mien.gallery.learning import refit, refit_if_due
-from mien.gallery.look import Request, Workers, look, workers
+from mien.gallery.look import Looker, Request, look, workers
 from mien.gallery.names import clean_name
 from mien.gallery.rebuild import rebuild
 from mien.gallery.scanned import forget_scanned
 from mien.gallery.store import Store
-from mien.media.files import Input, Sources, inputs
+from mien.media.files import Sources, inputs
 from mien.media.photo import Source
-from mien.pipeline.batch import each_photo, report
+from mien.pipeline.batch import reports
 from mien.pipeline.catalogue import MODULES, choice_of, get_method, ready_method
 from mien.pipeline.method import Method
 from mien.pipeline.recipe import Choice
@@ -75,8 +74,7 @@ class Gallery:
     ) -> list[Enrolment]:
         """Add one person's photos, or folders of them. Photos already enrolled are left alone."""
         names = dict.fromkeys(inputs(photos), clean_name(name))
-        with workers(scheduler) as working:
-            return enrol(self.store, self.ready_method(), names, cropped, progress, working)
+        return enrol(self.store, self.ready_method(), names, cropped, progress, scheduler)
 
     def enroll_folder(
         self,
@@ -88,15 +86,13 @@ class Gallery:
     ) -> list[Enrolment]:
         """Add everyone in `folder/<name>/<photos>`."""
         names = by_folder(folder)
-        with workers(scheduler) as working:
-            return enrol(self.store, self.ready_method(), names, cropped, progress, working)
+        return enrol(self.store, self.ready_method(), names, cropped, progress, scheduler)
 
     def identify(
         self, photo: Source, *, cropped: bool = False, false_alarms: float = FALSE_ALARMS
     ) -> list[Face]:
         """The faces of one photo, from left to right. Raises `PhotoError` if it is unreadable."""
-        index = self.index()
-        return index.decide(look(index.method, photo, Request(cropped)), false_alarms)
+        return self._identify(look, photo, cropped, false_alarms)
 
     def identify_all(
         self,
@@ -111,19 +107,16 @@ class Gallery:
         # What is wrong with the gallery shows now, not when iterating.
         self.threshold(false_alarms)
 
-        def identify(working: Workers, item: Input) -> list[Face]:
-            index = self.index()
-            return index.decide(
-                working.look(index.method, item.source, Request(cropped)), false_alarms
-            )
+        def identified() -> Iterator[Report[Face]]:
+            with workers(scheduler) as (looker, threads):
+                yield from reports(
+                    lambda photo: self._identify(looker, photo, cropped, false_alarms),
+                    photos,
+                    progress,
+                    threads,
+                )
 
-        def reports() -> Iterator[Report[Face]]:
-            with workers(scheduler) as working:
-                work = functools.partial(identify, working)
-                for item, result in each_photo(work, inputs(photos), progress, working.threads):
-                    yield report(item, result)
-
-        return reports()
+        return identified()
 
     def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
         """The least score that earns a name."""
@@ -188,6 +181,10 @@ class Gallery:
         rebuild(self.store, chosen, progress)
         self._asked = chosen.choice
         self.store.compact()
+
+    def _identify(self, look: Looker, photo: Source, cropped: bool, share: float) -> list[Face]:
+        index = self.index()
+        return index.decide(look(index.method, photo, Request(cropped)), share)
 
     def _choice(self) -> Choice | None:
         with self.store.transaction():

@@ -37,11 +37,15 @@ class Index:
         calibration = Calibration(method.strangers, len(people), measured, store.threshold_shift())
         return cls(method, [names[person] for person in people], fitted, calibration)
 
+    def scores(self, vectors: Array) -> Array:
+        """A row for each vector and a column for each name."""
+        return self.method.matcher.scores(self.fitted, vectors)
+
     def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
         """The closest people to each vector, closest first."""
         if not self.names:
             return [()] * len(vectors)
-        return [self._closest(row) for row in self.method.matcher.scores(self.fitted, vectors)]
+        return [self._closest(row) for row in self.scores(vectors)]
 
     def decide(self, seen: Sequence[Seen], false_alarms: float) -> list[Face]:
         """Name the faces of one photo."""

@@ -1,12 +1,11 @@
-"""The per-photo work that identifying, enrolling and grouping share, here or on a cluster."""
+"""The per-photo work that every feature shares: find the faces, judge them and describe them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 from mien.detect.detection import Detection
-from mien.gallery.crops import Crop, cut
+from mien.gallery.crops import Crop, cut, same_place
 from mien.linalg import Array
 from mien.media.photo import Photo, Source
 from mien.pipeline.method import Method, location
@@ -34,35 +33,40 @@ class Request:
 
 def look(method: Method, source: Source, request: Request) -> list[Seen]:
     """The faces of a photo, from left to right."""
-    photo, seen = Photo(source), []
-    for face in method.faces(photo, request.cropped):
-        fault, vector, crop = flaw(photo, face, method.least_face), None, None
-        if fault != TOO_SMALL:
-            vector = method.describer.describe(photo, face, request.enrolling)
-        if request.crop_side and not fault:
-            crop = cut(photo, face, request.cropped, request.crop_side)
-        seen.append(Seen(face, location(photo, face), fault, vector, crop))
-    return seen
+    photo = Photo(source)
+    return [see(method, photo, face, request) for face in method.faces(photo, request.cropped)]
 
 
-class Workers(Protocol):
-    threads: int | None
-    """How many calls at once keep them busy; None for this machine's usual number."""
+def see(method: Method, photo: Photo, face: Detection, request: Request) -> Seen:
+    fault, vector, crop = flaw(photo, face, method.least_face), None, None
+    if fault != TOO_SMALL:
+        vector = method.describer.describe(photo, face, request.enrolling)
+    if request.crop_side and not fault:
+        crop = cut(photo, face, request.cropped, request.crop_side)
+    return Seen(face, location(photo, face), fault, vector, crop)
 
-    def look(self, method: Method, source: Source, request: Request) -> list[Seen]: ...
+
+def describe_crop(method: Method, crop: Crop) -> Array | None:
+    """A kept crop's vector, or None if this method cannot find or judge the face."""
+    photo = Photo(crop.jpeg)
+    for face in method.faces(photo, cropped=crop.box is None):
+        if crop.box is None or same_place(crop.box, face.box):
+            seen = see(method, photo, face, Request(enrolling=True))
+            if not seen.flaw:
+                return seen.vector
+    return None
 
 
-class _ThisMachine:
-    threads: int | None = None
-    look = staticmethod(look)
+Looker = Callable[[Method, Source, Request], list[Seen]]
 
 
 @contextmanager
-def workers(scheduler: str | None) -> Iterator[Workers]:
+def workers(scheduler: str | None) -> Iterator[tuple[Looker, int | None]]:
+    """`look`, here or on a cluster, and how many calls at once keep a cluster busy."""
     if scheduler is None:
-        yield _ThisMachine()
+        yield look, None
         return
     from mien.gallery.cluster import connected  # Dask is an extra.
 
     with connected(scheduler) as cluster:
-        yield cluster
+        yield cluster.look, cluster.threads

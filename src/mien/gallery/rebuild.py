@@ -3,8 +3,8 @@
 import logging
 
 from mien.errors import PhotoError
-from mien.gallery.crops import describe_crop
 from mien.gallery.learning import refit
+from mien.gallery.look import describe_crop
 from mien.gallery.store import FaceKey, Store
 from mien.linalg import Array
 from mien.parallel import ordered_map

@@ -41,7 +41,7 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
         return {}
 
     def closest(batch: np.ndarray) -> np.ndarray:
-        scores = method.matcher.scores(index.fitted, batch)
+        scores = index.scores(batch)
         return np.column_stack([scores.argmax(axis=1), scores.max(axis=1)])
 
     votes = in_batches(closest, vectors)

@@ -5,9 +5,10 @@ import os
 import numpy as np
 
 from mien.errors import FaceError, PhotoError, UsageError
-from mien.gallery.choose import contenders, likeness_to, usable
+from mien.gallery.choose import contenders, usable
+from mien.gallery.likeness import least_likeness, likeness_to
 from mien.gallery.look import Request, Seen, look
-from mien.gallery.thresholds import Calibration, check_false_alarms
+from mien.gallery.thresholds import check_false_alarms
 from mien.media.photo import Source
 from mien.parallel import ordered_map
 from mien.pipeline.catalogue import ready_method
@@ -52,6 +53,6 @@ def verify(
     scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
     a, b = np.unravel_index(scores.argmax(), scores.shape)
     score = round(float(scores[a, b]), 4)
-    threshold = Calibration(chosen.strangers, 1).threshold(false_alarms / scores.size)
+    threshold = least_likeness(chosen, false_alarms / scores.size)
     boxes = faces_a[a].place.box, faces_b[b].place.box
     return Verdict(score >= threshold, score, threshold, chosen.name, boxes)

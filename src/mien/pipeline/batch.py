@@ -1,8 +1,8 @@
 """Running work on many photos, so that one bad file never ends the batch."""
 
-import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from mien.errors import MienError, NotAPhotoError, PhotoError
@@ -10,7 +10,7 @@ from mien.media.files import Input, Sources, inputs
 from mien.media.photo import Photo, Source
 from mien.parallel import ordered_map
 from mien.pipeline.catalogue import ready_method
-from mien.pipeline.method import location
+from mien.pipeline.method import Method, location
 from mien.types import Found, Location, Progress, Report
 
 log = logging.getLogger("mien")
@@ -57,30 +57,32 @@ def each_photo(
 
 
 def reports(
-    work: Callable[[Photo], Sequence[Found]], photos: Sources, progress: Progress | None
+    work: Callable[[Source], Sequence[Found]],
+    photos: Sources,
+    progress: Progress | None,
+    threads: int | None = None,
 ) -> Iterator[Report[Found]]:
-    results = each_photo(lambda item: work(Photo(item.source)), inputs(photos), progress)
-    return itertools.starmap(report, results)
-
-
-def report(item: Input, result: Sequence[Found] | PhotoError) -> Report[Found]:
-    if isinstance(result, PhotoError):
-        return Report(item.label, error=str(result))
-    return Report(item.label, tuple(result))
+    """A report for each photo in files and folders."""
+    return (
+        Report(item.label, error=str(found))
+        if isinstance(found, PhotoError)
+        else Report(item.label, tuple(found))
+        for item, found in each_photo(lambda i: work(i.source), inputs(photos), progress, threads)
+    )
 
 
 def locate_all(
     photos: Sources, *, method: str | None = None, progress: Progress | None = None
 ) -> Iterator[Report[Location]]:
     """Find the faces in photos and folders, on all cores, in input order."""
-    return reports(_locator(method), photos, progress)
+    return reports(partial(_located, ready_method(method, describing=False)), photos, progress)
 
 
 def locate(photo: Source, *, method: str | None = None) -> list[Location]:
     """Find the faces in one photo, from left to right."""
-    return _locator(method)(Photo(photo))
+    return _located(ready_method(method, describing=False), photo)
 
 
-def _locator(name: str | None) -> Callable[[Photo], list[Location]]:
-    method = ready_method(name, describing=False)
-    return lambda photo: [location(photo, face) for face in method.faces(photo)]
+def _located(method: Method, source: Source) -> list[Location]:
+    photo = Photo(source)
+    return [location(photo, face) for face in method.faces(photo)]

@@ -40,7 +40,8 @@ def fit_all(
     progress: Progress | None = None,
 ) -> Iterator[Report[FittedFace]]:
     """Fit each face that the method's detector finds, on all cores, in input order."""
-    return reports(_fitter(model, method, cropped), photos, progress)
+    fitter = _fitter(model, method, cropped)
+    return reports(lambda photo: fitter(Photo(photo)), photos, progress)
 
 
 def portrait(

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mien.errors import EndedEarlyError, FaceError, VideoError
-from mien.gallery.crops import describe_crop
 from mien.gallery.gallery import Gallery
+from mien.gallery.look import describe_crop
 from mien.gallery.names import clean_name
 from mien.media.video import read_file
 from mien.pipeline.method import Method

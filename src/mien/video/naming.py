@@ -53,7 +53,7 @@ class Namer:
         if not looks or not self.index.names:
             return None
         vectors = np.array([look.vector for look in looks])
-        scores = self.index.method.matcher.scores(self.index.fitted, vectors).mean(axis=0)
+        scores = self.index.scores(vectors).mean(axis=0)
         return Candidate(self.index.names[int(scores.argmax())], round(float(scores.max()), 4))
 
     def announce(self, track: Track) -> Sighting | None:

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from mien.gallery.choose import likeness_to
 from mien.gallery.crops import Crop
-from mien.gallery.thresholds import Calibration
+from mien.gallery.likeness import least_likeness, likeness_to
 from mien.linalg import Array
 from mien.pipeline.method import Method
 from mien.types import Candidate
@@ -111,6 +110,5 @@ def gap(first: Track, second: Track) -> float:
 
 def margin(method: Method, these: Sequence[Look], those: Sequence[Look], mix_ups: float) -> float:
     """Positive if two sets of looks are more alike than all but this share of strangers."""
-    method = method.pairwise
     scores = likeness_to(method, [look.vector for look in these], [look.vector for look in those])
-    return float(scores.mean()) - Calibration(method.strangers, 1).threshold(mix_ups)
+    return float(scores.mean()) - least_likeness(method, mix_ups)

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mien.detect.detection import Detection
-from mien.gallery.crops import cut, same_place
+from mien.gallery.crops import ENROLLED_SIDE, same_place
+from mien.gallery.look import Request, see
 from mien.geometry.boxes import overlaps
 from mien.media.photo import Photo
 from mien.media.video import Frame
 from mien.pipeline.method import Method
-from mien.pipeline.quality import TOO_SMALL, flaw
 from mien.types import Candidate
 from mien.video.flow import Pyramid, View
 from mien.video.track import ALL_BUT_IDENTICAL, Look, Track, gap, margin
@@ -43,7 +43,8 @@ class Tracker:
     ) -> None:
         """`cropping` keeps the picture of each look, to enrol it."""
         self._method, self._match = method, match
-        self._looks_kept, self._cropping = looks_kept, cropping
+        self._looks_kept = looks_kept
+        self._request = Request(crop_side=ENROLLED_SIDE if cropping else None)
         self._surveyed = self._hurried = -math.inf
         self._urgent = False
         self.tracks: list[Track] = []
@@ -115,12 +116,10 @@ class Tracker:
         return owner
 
     def _look(self, time: float, photo: Photo, view: View) -> Look | None:
-        fault = flaw(photo, view.face, self._method.least_face)
-        if fault == TOO_SMALL:
+        seen = see(self._method, photo, view.face, self._request)
+        if seen.vector is None:
             return None
-        vector = self._method.describer.describe(photo, view.face)
-        crop = cut(photo, view.face, cropped=False) if self._cropping and not fault else None
-        return Look(time, view, vector, fault is not None, crop)
+        return Look(time, view, seen.vector, seen.flaw is not None, seen.crop)
 
     def _fit(self, track: Track, look: Look | None, alone: bool) -> float:
         """Negative if the face that flow has led a track to may be someone else's."""

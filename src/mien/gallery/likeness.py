@@ -1,0 +1,23 @@
+"""Comparing faces with one person's, which takes no gallery and works with every method."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.gallery.thresholds import Calibration
+from mien.linalg import Array
+from mien.pipeline.method import Method
+
+
+def likeness_to(
+    method: Method, person: Sequence[Array | None], others: Sequence[Array | None]
+) -> Array:
+    """The score of each of `others` against a gallery of one person."""
+    matcher = method.pairwise.matcher
+    fitted = matcher.fit(np.array(person), np.zeros(len(person), int))
+    return matcher.scores(fitted, np.array(others))[:, 0]
+
+
+def least_likeness(method: Method, false_alarms: float, tries: int = 1) -> float:
+    """The likeness that no more than this share of strangers reach in so many tries."""
+    return Calibration(method.pairwise.strangers, tries).threshold(false_alarms)
