@@ -10,6 +10,7 @@ from mien.aam.shapes import Shapes, as_complex, centred, completed, procrustes_m
 from mien.errors import DataError
 
 LEAST_PHOTOS, LEAST_POINTS = 3, 3
+_MOST_POINTS = 1000
 _LEAST_PIXELS, _LEAST_BREADTH = 1.0, 0.1
 _LEAST_AGREEMENT = 0.85
 
@@ -19,6 +20,9 @@ def checked_shapes(marked: Sequence[Marked]) -> Shapes:
     if len(marked) < LEAST_PHOTOS:
         raise DataError(f"Training needs {LEAST_PHOTOS} or more marked photos, not {len(marked)}.")
     count = Counter(len(face.points) for face in marked).most_common(1)[0][0]
+    if count > _MOST_POINTS:
+        label = next(face.label for face in marked if len(face.points) == count)
+        raise DataError(f"{label} has {count:,} points, and a model takes {_MOST_POINTS:,}.")
     for face in marked:
         if len(face.points) != count:
             raise DataError(f"{face.label} has {len(face.points)} points; the others have {count}.")

@@ -1,6 +1,5 @@
 """Reading marked photos: 1-based `.pts`, `.asf`, and MUCT's CSV."""
 
-import csv
 import logging
 import os
 import re
@@ -12,14 +11,20 @@ import numpy as np
 
 from mien.errors import DataError, PhotoError
 from mien.linalg import Array
-from mien.media.files import inputs
-from mien.media.photo import Photo
+from mien.media.files import inputs, is_photo_name
+from mien.media.photo import MAX_SIDE, Photo
+from mien.reading import MB, Format, table_in, text_of
 
 log = logging.getLogger("mien")
 
 _MUCT_NAME = re.compile(r"i(r?)(\d{3})[q-z]([a-e])-[mf][gn]")
 _MUCT_CAMERAS = {"a": (0, 0), "b": (20, 0), "c": (38, 0), "d": (0, 21), "e": (0, -22)}
 _MOST_NAMED = 3
+_ONE_SHAPE = Format("a landmark file", MB, DataError)
+_FORMATS = {".pts": _ONE_SHAPE, ".asf": _ONE_SHAPE, ".csv": Format("a list", 100 * MB, DataError)}
+_COLUMN = re.compile(r"([xy])_?(\d{1,6})", re.IGNORECASE)
+_HIDDEN = ("", "na", "n/a")
+_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +47,19 @@ class Marked:
 
 def read_marked(folder: str | os.PathLike[str]) -> list[Marked]:
     """The marked photos under a folder, by path. Landmarks that lack a photo are reported."""
-    if not Path(folder).is_dir():
+    if not os.path.isdir(folder):
         raise DataError(f"{folder} is not a folder.")
     files = inputs(folder)
-    photos: dict[str, list[Path]] = {}
-    for item in files:
-        if item.expected:
-            photos.setdefault(Path(item.label).stem.lower(), []).append(Path(item.label))
+    photos: dict[tuple[Path | None, str], list[Path]] = {}
+    for photo in (Path(item.label) for item in files if item.expected):
+        for home in (photo.parent, None):
+            photos.setdefault((home, photo.stem.lower()), []).append(photo)
 
     marked: dict[Path, Marked] = {}
     missing = []
     for file in (Path(item.label) for item in files):
         for source, name, points in _shapes(file):
-            namesakes = photos.get(name.lower(), [])
-            beside = [path for path in namesakes if path.parent == file.parent] or namesakes
+            beside = photos.get((file.parent, name.lower())) or photos.get((None, name.lower()), [])
             if len(beside) > 1:
                 raise DataError(f"{source} could belong to {beside[0]} or to {beside[1]}.")
             if not beside:
@@ -93,66 +97,84 @@ def _marked(photo: Path, points: Array, source: str, suffix: str) -> Marked:
 def _shapes(file: Path) -> Iterator[tuple[str, str, Array]]:
     """Each shape of a file: where it stands, its photo's name without the ending, its numbers."""
     kind = file.suffix.lower()
-    if kind not in (".pts", ".asf", ".csv") or file.name.startswith("._"):
+    if kind not in _FORMATS or file.name.startswith("._"):
         return
-    try:
-        lines = file.read_text(encoding="utf-8-sig").splitlines()
+    with _FORMATS[kind].reading(file):
         if kind == ".csv":
-            yield from _csv_shapes(file, lines)
+            yield from _csv_shapes(file)
         else:
-            rows = [row for line in lines if (row := line.partition("#")[0].split())]
+            lines = (line.partition("#")[0] for line in text_of(file).splitlines())
+            rows = [row for line in lines if (row := line.replace(";", " ").split())]
             yield str(file), file.stem, (_pts if kind == ".pts" else _asf)(rows)
-    except UnicodeDecodeError:
-        raise DataError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, ValueError, csv.Error) as error:
-        raise DataError(f"{file}: {error}") from None
 
 
 def _pts(rows: list[list[str]]) -> Array:
-    text = " ".join(word for row in rows for word in row)
-    if not (found := re.search(r"n_points ?: ?(\d+) ?\{(.*)\}", text, re.IGNORECASE)):
+    head, _, rest = " ".join(word for row in rows for word in row).partition("{")
+    body, closed, beyond = rest.partition("}")
+    if not (closed and (found := re.search(r"n_points ?: ?(\d{1,9})\b", head, re.IGNORECASE))):
         raise ValueError("expected 'n_points: N', then the points between { and }")
-    return _points(found[2].split(), int(found[1]))
+    if "{" in beyond:
+        raise ValueError("it holds several shapes. Keep one")
+    count, words = int(found[1]), [word for cell in body.split() if (word := cell.strip(","))]
+    # The count tells whether a comma parts x from y, or is a decimal one.
+    parted = body.replace(",", " ").split()
+    return _points(parted if len(words) == count == len(parted) / 2 else words, count)
 
 
 def _asf(rows: list[list[str]]) -> Array:
-    if not (rows and len(rows[0]) == 1 and rows[0][0].isdigit()):
+    if not (rows and len(rows[0]) == 1 and re.fullmatch(r"\d{1,9}", rows[0][0])):
         raise ValueError("expected the number of points on the first line that is no comment")
     listed = [row for row in rows[1:] if len(row) >= 4 and row[0].isdigit() and row[1].isdigit()]
     return _points([word for row in listed for word in row[2:4]], int(rows[0][0]))
 
 
-def _csv_shapes(file: Path, lines: list[str]) -> Iterator[tuple[str, str, Array]]:
-    heads = (n for n, line in enumerate(lines) if re.search(r"\bx0+\b", line, re.IGNORECASE))
-    if (top := next(heads, None)) is None:
-        log.info("Passed over %s, which has no column x00.", file)
+def _csv_shapes(file: Path) -> Iterator[tuple[str, str, Array]]:
+    if not (table := table_in(text_of(file), _is_header)):
+        log.info("Passed over %s, which has no columns x00, y00, x01 and so on.", file)
         return
-    rows = csv.reader(lines[top:], delimiter=max(",;\t", key=lines[top].count))
-    header = [cell.strip().lower() for cell in next(rows)]
-    numbered = [(int(c[1:]), c[0], n) for n, c in enumerate(header) if re.fullmatch(r"[xy]\d+", c)]
-    columns, name = (
-        [n for *_, n in sorted(numbered)],
-        header.index("name") if "name" in header else 0,
-    )
-    for line, row in enumerate(rows, top + 2):
-        if not "".join(row).strip():
-            continue
+    header, rows = table
+    columns, titles = _columns(header), [title.lower() for title in header]
+    numbers, places = sorted({column[0] for column in columns}), [column[2] for column in columns]
+    if [column[:2] for column in columns] != [(n, axis) for n in numbers for axis in "xy"]:
+        raise ValueError("each point needs one x column and one y column")
+    name = titles.index("name") if "name" in titles else 0
+    for line, cells in rows:
         try:
-            if len(row) <= max(columns) or "".join(row[len(header) :]).strip():
-                raise ValueError(f"{len(row)} cells under a header of {len(header)}")
-            points = _points(
-                [row[column].strip() or "nan" for column in columns], len(columns) // 2
-            )
+            if len(cells) <= max(name, *places):
+                raise ValueError(f"{len(cells)} cells under a header of {len(header)}")
+            points = _points([cells[place] for place in places], len(numbers))
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
-        stem = re.sub(r"\.(jpe?g|png)$", "", row[name].strip(), flags=re.IGNORECASE)
+        stem = Path(cells[name]).stem if is_photo_name(cells[name]) else cells[name]
         yield f"{file}, line {line} ({stem})", stem, points
+
+
+def _is_header(cells: list[str]) -> bool:
+    """A list of boxes, with x1, y1, x2 and y2, is none."""
+    return len(_columns(cells)) > 4
+
+
+def _columns(header: list[str]) -> list[tuple[int, str, int]]:
+    """The point's number, the axis and the place of each column of coordinates, in that order."""
+    matches = enumerate(map(_COLUMN.fullmatch, header))
+    return sorted((int(found[2]), found[1].lower(), place) for place, found in matches if found)
 
 
 def _points(words: list[str], count: int) -> Array:
     if len(words) != 2 * count:
         raise ValueError(f"{count} points are announced, but {len(words) / 2:g} follow")
-    points = np.array([float(word) for word in words]).reshape(-1, 2)
-    if np.isinf(points).any():
-        raise ValueError("a coordinate is infinite")
-    return points
+    if commas := [word for word in words if "," in word]:
+        grouped = len(commas) < len(words) and all(map(_THOUSANDS.fullmatch, commas))
+        if grouped or any("." in word for word in words):
+            raise ValueError(f"{commas[0]!r} may hold thousands or decimals. Write it as 1234.5")
+    return np.array(list(map(_coordinate, words))).reshape(-1, 2)
+
+
+def _coordinate(word: str) -> float:
+    try:
+        value = np.nan if word.lower() in _HIDDEN else float(word.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{word[:40]!r} is not a number") from None
+    if abs(value) > 2 * MAX_SIDE:
+        raise ValueError(f"the coordinate {value:g} is beyond any photo")
+    return value

@@ -4,18 +4,42 @@ import dataclasses
 import io
 import tempfile
 import typing
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from mien.aam.consistency import check_model
+from mien.aam.shapes import Shapes
 from mien.errors import ModelError
+from mien.linalg import Array, Labels
+from mien.reading import MB, Format
 
-Model = TypeVar("Model")
+if TYPE_CHECKING:
+    from mien.aam.model import AAM
+
+Model = TypeVar("Model", bound="AAM")
 
 VERSION = 1
 _MARK = "mien_aam_version"
+_FILE = Format("an appearance model", 500 * MB, ModelError)
+_LARGEST_VALUE = 1e6
+# NumPy's codes for the types that a field may be stored as.
+_CODES: dict[object, str] = {
+    Array: "fd",
+    Labels: "ilq",
+    Shapes: "D",
+    float: "dilq",
+    str: "U",
+    bool: "?",
+}
+
+
+def read(path: Path) -> bytes:
+    with _FILE.reading(path):
+        return path.read_bytes()
 
 
 def write(model: object, path: Path) -> None:
@@ -39,14 +63,24 @@ def decode(kind: type[Model], data: bytes, label: str) -> Model:
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             if _MARK not in arrays:
                 raise foreign
+            _check_packing(arrays.zip.infolist())
             if (version := int(arrays[_MARK])) != VERSION:
                 fix = "Upgrade mien" if version > VERSION else "Train it again"
                 raise ModelError(f"{label} has format {version}; this mien reads {VERSION}. {fix}.")
-            return typing.cast(Model, _built(kind, arrays, "model"))
+            model: Model = _built(kind, arrays, "model")
+        check_model(model)
+        return model
     except ModelError:
         raise
     except Exception as error:  # Broken archives and headers raise many kinds.
         raise ModelError(f"{label} is damaged ({error}). Copy it again, or train again.") from None
+
+
+def _check_packing(members: list[zipfile.ZipInfo]) -> None:
+    """Only these two ways of packing are sure to stop at the size that a member states."""
+    bounded = {m.compress_type for m in members} <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
+    if not bounded or sum(member.file_size for member in members) > _FILE.most_bytes:
+        raise ValueError(f"it may unpack to over {_FILE.most_bytes // MB} MB")
 
 
 def _flattened(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -69,6 +103,8 @@ def _built(kind: Any, arrays: Mapping[str, Any], name: str) -> Any:
     if typing.get_origin(kind) is tuple:
         item = typing.get_args(kind)[0]
         return tuple(_built(item, arrays, f"{name}.{number}") for number in range(array))
-    if array.dtype.kind in "fc" and not np.isfinite(array).all():
-        raise ValueError(f"{name} is not finite")
+    if array.dtype.char not in _CODES[kind] or (array.ndim == 0) != (kind in (float, str, bool)):
+        raise ValueError(f"{name} cannot be {array.dtype} of shape {array.shape}")
+    if kind is not str and not np.abs(array).max(initial=0) <= _LARGEST_VALUE:
+        raise ValueError(f"{name} holds NaN or a value beyond {_LARGEST_VALUE:g}")
     return array if array.ndim else array.item()

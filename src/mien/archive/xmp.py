@@ -4,6 +4,7 @@ A sidecar is edited as a DOM, which keeps its prefixes, comments and everything 
 """
 
 import glob
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -28,7 +29,10 @@ DIMENSIONS = "http://ns.adobe.com/xap/1.0/sType/Dimensions#"
 # Marks the regions that mien wrote, which are the only ones that it replaces.
 _OURS = "urn:mien:xmp/"
 
-_MOST_BYTES = 50_000_000
+_MOST_BYTES, _MOST_TAGS = 50_000_000, 500_000  # A DOM takes up to a kilobyte for each tag.
+# Before Python 3.13 a DOM writes these characters bare, and the next reader sees spaces. So they
+# pass through it as stand-ins, which XML itself cannot hold.
+_STAND_INS = {"\t": "\1", "\n": "\2", "\r": "\3"}
 _EMPTY = (
     f'<x:xmpmeta xmlns:x="adobe:ns:meta/">\n<rdf:RDF xmlns:rdf="{RDF}">\n</rdf:RDF>\n</x:xmpmeta>'
 )
@@ -38,9 +42,8 @@ _REGIONS = f"""<rdf:Description xmlns:rdf="{RDF}" xmlns:mwg-rs="{REGIONS}" rdf:a
    stDim:w="{{}}" stDim:h="{{}}" stDim:unit="pixel"/>
  </mwg-rs:Regions>
 </rdf:Description>"""
-_LIST = (
-    f'<mwg-rs:RegionList xmlns:mwg-rs="{REGIONS}" xmlns:rdf="{RDF}"><rdf:Bag/></mwg-rs:RegionList>'
-)
+_LIST = f'<mwg-rs:RegionList xmlns:mwg-rs="{REGIONS}"/>'
+_BAG = f'<rdf:Bag xmlns:rdf="{RDF}"/>'
 _REGION = f"""<rdf:li xmlns:rdf="{RDF}" xmlns:mwg-rs="{REGIONS}" rdf:parseType="Resource">
    <mwg-rs:Name>{{}}</mwg-rs:Name>
    <mwg-rs:Type>Face</mwg-rs:Type>
@@ -63,7 +66,7 @@ def write_sidecar(
         if document.doctype or not document.getElementsByTagNameNS(RDF, "RDF"):
             raise ValueError("it is not XMP")
         _set_regions(document, named, *stored_layout(Path(photo)))
-        if (new := document.toxml("utf-8")) == old:
+        if (new := _written(document)) == old:
             return None
         with tempfile.TemporaryDirectory(dir=path.resolve().parent, prefix=".") as folder:
             (draft := Path(folder, "draft")).write_bytes(new)
@@ -80,10 +83,10 @@ def _sidecar(photo: Path, short_name: bool) -> Path:
     longs = [photo.with_name(photo.name + suffix) for suffix in (".xmp", ".XMP")]
     shorts = [photo.with_suffix(suffix) for suffix in (".xmp", ".XMP")]
     choices = shorts + longs if short_name else longs + shorts
-    choice = next((path for path in choices if path.exists()), choices[0])
+    choice = next((path for path in choices if os.path.exists(path)), choices[0])
     # photo.xmp may be that of photo.cr2 or photo.png, whose faces lie elsewhere.
     if choice in shorts and any(_namesakes(photo)):
-        return next((path for path in longs if path.exists()), longs[0])
+        return next((path for path in longs if os.path.exists(path)), longs[0])
     return choice
 
 
@@ -97,7 +100,21 @@ def _read(path: Path) -> bytes:
         return b""
     if not path.is_file() or path.stat().st_size > _MOST_BYTES:
         raise ValueError(f"it is not a file of under {_MOST_BYTES // 10**6} MB")
-    return path.read_bytes()
+    data = path.read_bytes().lstrip()
+    if data.count(b"<") > _MOST_TAGS:
+        raise ValueError(f"it has over {_MOST_TAGS:,} tags")
+    if b"<!ENTITY" in data.replace(b"\0", b""):  # Refused unparsed, as entities can multiply.
+        raise ValueError("it is not XMP")
+    return data
+
+
+def _written(document: Document) -> bytes:
+    hidden = str.maketrans(_STAND_INS)
+    for element in document.getElementsByTagName("*"):
+        for attribute in element.attributes.values():
+            attribute.value = attribute.value.translate(hidden)
+    shown = {ord(stand_in): f"&#x{ord(real):X};" for real, stand_in in _STAND_INS.items()}
+    return document.toxml("utf-8").decode().translate(shown | {ord("\r"): "&#xD;"}).encode()
 
 
 def _set_regions(
@@ -108,14 +125,23 @@ def _set_regions(
     for region in [node for node in bag.childNodes if isinstance(node, Element)]:
         if _field(region, _OURS, "Written"):
             bag.removeChild(region)
-        elif _field(region, REGIONS, "Name") and _field(region, REGIONS, "Type") == "Face":
-            x, y, width, height = (float(_field(region, AREA, key) or 0) for key in "xywh")
-            theirs.append(np.array([x - width / 2, y - height / 2, x + width / 2, y + height / 2]))
+        elif _field(region, REGIONS, "Name") and _field(region, REGIONS, "Type").lower() == "face":
+            x, y, width, height = (_share(_field(region, AREA, key)) for key in "xywh")
+            if width > 0 and height > 0:
+                theirs.append(np.array([-width, -height, width, height]) / 2 + (x, y, x, y))
     for face in faces:
         box = _as_stored(face.box, size, orientation)
         if not any(same_place(box, other) for other in theirs):
             area = *(box[:2] + box[2:]) / 2, *(box[2:] - box[:2])
             _append(document, bag, _REGION.format(escape(face.name or ""), *area))
+
+
+def _share(text: str) -> float:
+    """Some programs write their locale's decimal comma."""
+    try:
+        return float(np.nan_to_num(float(text.replace(",", ".") or 0)).clip(-1, 2))
+    except ValueError:
+        raise ValueError(f"a region's area holds {text[:40]!r}, which is no number") from None
 
 
 def _bag(document: Document, size: tuple[int, int]) -> Element:
@@ -130,7 +156,8 @@ def _bag(document: Document, size: tuple[int, int]) -> Element:
         direct = [node for node in nested if node.parentNode is regions]
         _append(document, direct[0] if direct else regions, _LIST)
     listing = regions.getElementsByTagNameNS(REGIONS, "RegionList")[0]
-    return [node for node in listing.childNodes if isinstance(node, Element)][0]  # noqa: RUF015
+    bags = [node for node in listing.childNodes if isinstance(node, Element)]
+    return bags[0] if bags else _append(document, listing, _BAG)
 
 
 def _field(element: Element, namespace: str, name: str) -> str:

@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from mien.estimator import Classifier, Shape, check_number, check_shape, encode_labels
 from mien.linalg import Array, Labels, spread_out, unit
+from mien.sides import proportioned
 
 STEP = 2
 """Pixels between the places where jets are taken. Their magnitudes change slowly."""
@@ -60,7 +61,7 @@ class BunchGraphMatching(Classifier):
         check_number("reach", self.reach, 0, 32, whole=True)
         check_number("stiffness", self.stiffness, 0)
         grid = check_shape("grid", self.grid)
-        images = self._images(X, fitting=True)
+        images = proportioned(self._images(X, fitting=True))
         self.classes_, labels = encode_labels(y, len(images))
         order = np.argsort(labels, kind="stable")
         self.starts_ = np.flatnonzero(np.diff(labels[order], prepend=-1))

@@ -9,8 +9,11 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from mien.errors import SettingError
 from mien.estimator import Classifier, check_number, encode_labels
 from mien.linalg import Array
+
+_MOST_WEIGHTS = 10_000_000  # L-BFGS keeps some 30 copies of them.
 
 
 class NeuralNetwork(Classifier):
@@ -27,11 +30,16 @@ class NeuralNetwork(Classifier):
         self.max_iter, self.random_state = max_iter, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_number("hidden", self.hidden, 1, whole=True)
+        check_number("hidden", self.hidden, 1, 10_000, whole=True)
         check_number("alpha", self.alpha, 0)
-        check_number("max_iter", self.max_iter, 1, whole=True)
+        check_number("max_iter", self.max_iter, 1, 10**6, whole=True)
         check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
         rows = self._rows(X, fitting=True)
+        if self.hidden * rows.shape[1] > _MOST_WEIGHTS:
+            raise SettingError(
+                f"hidden={self.hidden} on {rows.shape[1]:,} features makes over "
+                f"{_MOST_WEIGHTS:,} weights. Lower it, or put Eigenfaces first."
+            )
         self.classes_, labels = encode_labels(y, len(rows))
         self.mean_ = rows.mean(axis=0)
         # One scale for all features, or the last components would be as loud as the first.

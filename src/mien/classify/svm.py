@@ -1,15 +1,19 @@
 """One support vector machine for each class against the rest (Cortes and Vapnik 1995)."""
 
+import warnings
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
+from mien.errors import UsageError
 from mien.estimator import Classifier, check_choice, check_kernel_size, check_number, encode_labels
 from mien.linalg import Array, all_alike, in_batches, squared_distances
 
 _DEFAULT_C = {"linear": 1.0, "rbf": 10.0}
+_MOST_STEPS = 5_000_000  # Where classes overlap, the steps grow in proportion to C.
 
 
 class OneVsRestSVM(Classifier):
@@ -45,9 +49,13 @@ class OneVsRestSVM(Classifier):
         self.intercept_ = np.zeros(len(self.classes_))
         if len(self.classes_) > 1:
             kernel = self._kernel(scaled, scaled)  # Computed once for all the machines.
-            machine = SVC(kernel="precomputed", C=self.C or _DEFAULT_C[self.kernel])
+            price = self.C or _DEFAULT_C[self.kernel]
+            machine = SVC(kernel="precomputed", C=price, max_iter=_MOST_STEPS)
             for label, row in enumerate(coefficients):
-                machine.fit(kernel, labels == label)
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    machine.fit(kernel, labels == label)
+                if machine.fit_status_:
+                    raise UsageError(f"With C={price:g} the machine does not settle. Lower C.")
                 row[machine.support_] = machine.dual_coef_[0]
                 self.intercept_[label] = machine.intercept_[0]
         used = coefficients.any(axis=0)

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.edges.contours import prominent_edges
-from mien.edges.filters import LAM, TAU, gradient, hill_image
+from mien.edges.filters import LAM, LEAST_EDGE_LAM, MOST_LAM, TAU, gradient, hill_image
 from mien.edges.maps import HIGH, LOW, edge_map
 from mien.edges.shape import DIRECTIONS, FREQUENCIES, shape_descriptor
 from mien.errors import UsageError
-from mien.estimator import FixedTransformer, Shape, check_choice, check_number, check_shape
+from mien.estimator import FixedTransformer, Shape, check_choice, check_number
 from mien.linalg import Array
+from mien.sides import check_sides
 
 _BLACK_LEVEL = 0.01
+_MOST_CELLS = 64
 
 
 class EdgeMaps(FixedTransformer):
@@ -37,8 +39,10 @@ class EdgeMaps(FixedTransformer):
         self.keep, self.log, self.shape = keep, log, shape
 
     def transform(self, X: ArrayLike) -> Array:
-        for name in ("lam", "tau", "high", "low", "keep"):
-            check_number(name, getattr(self, name), 0)
+        check_number("lam", self.lam, LEAST_EDGE_LAM, MOST_LAM)
+        for name in ("tau", "high", "low"):
+            check_number(name, getattr(self, name), 0, 1)
+        check_number("keep", self.keep, 1e-6, 1)
         check_choice("log", self.log, True, False)
         maps = np.array([self._map(image) for image in self._images(X)], float)
         return maps if np.asarray(X).ndim == 3 else maps.reshape(len(maps), -1)
@@ -71,7 +75,7 @@ class Hills(EdgeMaps):
         self.spread = spread
 
     def _map(self, image: Array) -> Array:
-        check_number("spread", self.spread, 0)
+        check_number("spread", self.spread, 0, MOST_LAM)
         return hill_image(super()._map(image), self.spread)
 
 
@@ -89,7 +93,7 @@ class ShapeDescriptors(FixedTransformer):
     def transform(self, X: ArrayLike) -> Array:
         images = self._images(X)
         check_choice("affine", self.affine, True, False)
-        rows, columns = check_shape("grid", self.grid)
+        rows, columns = check_sides("grid", self.grid, _MOST_CELLS)
         found = np.zeros((len(images), rows, columns, (2 * FREQUENCIES + 1) * DIRECTIONS))
         for number, row, column in np.ndindex(found.shape[:3]):
             cell = np.array_split(np.array_split(images[number], rows)[row], columns, 1)[column]

@@ -16,7 +16,7 @@ from mien.errors import UsageError
 from mien.linalg import Array
 
 LAM, TAU = 4.0, 0.5
-_LEAST_EDGE_LAM, _MOST_LAM = 0.01, 1e6
+LEAST_EDGE_LAM, MOST_LAM = 0.01, 1e6
 _DECAY_LENGTHS = 8
 
 
@@ -28,7 +28,7 @@ def smoothing_filter(lam: float = LAM, tau: float = TAU) -> Array:
 
 def edge_filter(lam: float = LAM, tau: float = TAU) -> Array:
     """G at whole pixels. Convolving a ramp of slope 1 with it gives 1."""
-    x, _, g = _sampled(lam, tau, _LEAST_EDGE_LAM)
+    x, _, g = _sampled(lam, tau, LEAST_EDGE_LAM)
     return g / -float(x @ g)
 
 
@@ -71,9 +71,9 @@ def as_image(image: ArrayLike) -> Array:
 
 def _sampled(lam: float, tau: float, least_lam: float) -> tuple[Array, Array, Array]:
     """Positions, and R and G there up to a factor."""
-    if not (least_lam <= lam <= _MOST_LAM and 0 <= tau <= 1):
+    if not (least_lam <= lam <= MOST_LAM and 0 <= tau <= 1):
         raise UsageError(
-            f"lam must be from {least_lam} to {_MOST_LAM:g} and tau from 0 to 1, "
+            f"lam must be from {least_lam} to {MOST_LAM:g} and tau from 0 to 1, "
             f"not {lam!r} and {tau!r}."
         )
     plate, membrane = lam * tau, max(lam * (1 - tau), 1e-18)

@@ -13,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.errors import DataError, NotAPhotoError, PhotoError
-from mien.evaluate.lists import ListedPair, read_labels, read_pairs, read_text
+from mien.evaluate.lists import ListedPair, read_labels, read_pairs
 from mien.gallery.names import name_key, tidy
 from mien.linalg import Labels
 from mien.media.files import Input, inputs
 from mien.media.photo import Photo
+from mien.reading import MB, Format, text_of
 
 LIGHT_SUBSET = "light subset"
 
+_LIST = Format("a list", 100 * MB, DataError)
 _YALE = re.compile(r"(subject\d+)\.?([a-z]*)(\.[a-z]+)?", re.IGNORECASE)
 _YALE_B = re.compile(r"(yaleB\d+)_P\d\dA([+-]\d+)E([+-]\d+)\.[a-z]+", re.IGNORECASE)
 # Not the nominal 12, 25, 50 and 77 degrees: the lights at 51.1 belong to subset 3.
@@ -60,9 +62,10 @@ class Dataset:
 
 def load(data: str | os.PathLike[str]) -> Dataset:
     path = Path(data)
-    dataset = Dataset(_from_folder(path)) if path.is_dir() else _from_list(path)
+    dataset = Dataset(_from_folder(path)) if os.path.isdir(path) else _from_list(path)
     if not dataset.samples:
-        raise DataError(f"{path} holds no labelled photos. Lay them out as <name>/<photos>.")
+        fix = "Lay them out as <name>/<photos>" if path.is_dir() else "List them under the header"
+        raise DataError(f"{path} holds no labelled photos. {fix}.")
     return replace(dataset, samples=_one_spelling(dataset.samples))
 
 
@@ -85,11 +88,12 @@ def _from_folder(folder: Path) -> list[Sample]:
 
 
 def _from_list(path: Path) -> Dataset:
-    text, find = read_text(path), _finder(path.parent)
-    if (labels := read_labels(text, path)) is not None:
-        return Dataset([Sample(find(row.file), row.name, row.groups) for row in labels])
-    if (pairs := read_pairs(text, path)) is not None:
-        return _from_pairs(pairs, path)
+    with _LIST.reading(path):
+        text, find = text_of(path), _finder(path.parent)
+        if (labels := read_labels(text)) is not None:
+            return Dataset([Sample(find(row.file), row.name, row.groups) for row in labels])
+        if (pairs := read_pairs(text)) is not None:
+            return _from_pairs(pairs, path)
     raise DataError(
         f"{path} has neither a header with the columns `file` and `name`, nor pairs as in "
         "LFW's pairs.txt."
@@ -121,16 +125,19 @@ def _finder(folder: Path) -> Callable[[str], Path]:
 
     @functools.cache
     def entries(parent: Path) -> dict[str, str]:
-        return (
-            {name_key(name): name for name in os.listdir(parent)} if os.path.isdir(parent) else {}
-        )
+        try:
+            return {name_key(name): name for name in os.listdir(parent)}
+        except (OSError, ValueError):  # Its photos are then reported one by one.
+            return {}
 
     def find(typed: str) -> Path:
         relative, path = Path(typed.replace("\\", "/")), folder
         if os.path.exists(path / relative):  # Pathlib raises on impossible names.
             return path / relative
-        for part in relative.parts:
+        for depth, part in enumerate(relative.parts):
             exact = os.path.exists(path / part)
+            if not (exact or entries(path)):
+                return path.joinpath(*relative.parts[depth:])
             path /= part if exact else entries(path).get(name_key(part), part)
         return path
 

@@ -4,11 +4,12 @@ import numpy as np
 import pywt
 from scipy.fft import dctn
 
-from mien.errors import UsageError
-from mien.estimator import Shape, check_number, check_shape
+from mien.errors import SettingError
+from mien.estimator import Shape, check_number
 from mien.features.extractor import Extractor
 from mien.features.gabor import CELL, gabor_grid
 from mien.linalg import Array, resized
+from mien.sides import LONGEST_SIDE, check_sides, proportioned
 
 
 class WaveletBand(Extractor):
@@ -32,10 +33,12 @@ class WaveletBand(Extractor):
     def _describe(self, images: Array) -> Array:
         check_number("level", self.level, 0, 16, whole=True)
         if self.wavelet not in pywt.wavelist(kind="discrete"):
-            raise UsageError(
+            raise SettingError(
                 f"wavelet must be a name such as 'haar' or 'db2', not {self.wavelet!r}."
             )
-        band = images if self.size is None else resized(images, check_shape("size", self.size))
+        band = images
+        if self.size is not None:
+            band = resized(images, check_sides("size", self.size, LONGEST_SIDE))
         for _ in range(self.level):
             band, _details = pywt.dwt2(band, self.wavelet, mode="periodization")
         return band
@@ -67,5 +70,5 @@ class Gabor(Extractor):
         self.shape = shape
 
     def _describe(self, images: Array) -> Array:
-        to_one_cell = [(0, max(0, CELL - length)) for length in images.shape[1:]]
+        to_one_cell = [(0, max(0, CELL - length)) for length in proportioned(images).shape[1:]]
         return np.stack([gabor_grid(np.pad(image, to_one_cell, "edge")) for image in images])

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from mien.estimator import Shape, check_number, check_shape
+from mien.estimator import Shape, check_number
 from mien.features.extractor import Extractor
 from mien.linalg import Array, Labels
+from mien.sides import check_sides
 
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 _BINS = 59
+_MOST_CELLS = 256
 
 
 def _bin_of_pattern() -> Labels:
@@ -33,7 +35,7 @@ class LBPHistograms(Extractor):
     def _describe(self, images: Array) -> Array:
         check_number("radius", self.radius, 1, 64, whole=True)
         count, height, width = images.shape
-        rows, columns = np.minimum(check_shape("grid", self.grid), (height, width))
+        rows, columns = np.minimum(check_sides("grid", self.grid, _MOST_CELLS), (height, width))
         padded = np.pad(images, ((0, 0), (self.radius,) * 2, (self.radius,) * 2), "edge")
         patterns = np.zeros(images.shape, np.uint8)
         for bit, (top, left) in enumerate(self.radius * np.array(_RING)):

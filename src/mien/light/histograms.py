@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from mien.estimator import FixedTransformer, Shape, check_number
 from mien.light.normaliser import Normaliser
 from mien.linalg import Array, spread_out
+from mien.sides import proportioned
 
 _SHARES = np.linspace(0, 1, 1025)
 _MOST_REFERENCE_FACES = 1000
@@ -22,7 +23,7 @@ def equalised(images: Array) -> Array:
 
 
 def block_equalised(images: Array, block: int | None = None) -> Array:
-    _, height, width = images.shape
+    _, height, width = proportioned(images).shape
     if block is not None:
         check_number("block", block, 2, max(2, height, width), whole=True)
     half = max(1, round(width / 8)) if block is None else block // 2

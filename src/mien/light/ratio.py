@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from mien.estimator import Shape, check_number
 from mien.light.normaliser import Normaliser, blurred
 from mien.linalg import Array, Span, count_holding
+from mien.sides import proportioned
 
 _ONE_GREY_LEVEL = 1 / 255
 
@@ -36,9 +37,9 @@ class RatioImage(Normaliser):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         check_number("energy", self.energy, 0, 1)
-        check_number("rounds", self.rounds, 0, whole=True)
+        check_number("rounds", self.rounds, 0, 1000, whole=True)
         check_number("tolerance", self.tolerance, 0)
-        images = self._images(X, fitting=True)
+        images = proportioned(self._images(X, fitting=True))
         sigma = images.shape[2] / 8 if self.sigma is None else self.sigma
         check_number("sigma", sigma, 0, max(images.shape[1:]))
         # A wide blur is several times faster as two matrix products than as a filter.

@@ -44,6 +44,10 @@ def inputs(sources: Sources) -> list[Input]:
     return found
 
 
+def is_photo_name(name: str) -> bool:
+    return bool(_PHOTO_NAME.fullmatch(name))
+
+
 def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:
     """`real_paths` are those of the folder and all that led to it, where a link may point."""
     try:
@@ -54,7 +58,7 @@ def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:
     for entry in entries:
         is_link = entry.is_symlink()
         if not (os.path.isdir(entry) if is_link else entry.is_dir()):
-            yield Input(entry.path, entry.path, bool(_PHOTO_NAME.fullmatch(entry.name)))
+            yield Input(entry.path, entry.path, is_photo_name(entry.name))
         elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
             real = os.path.realpath(entry) if is_link else os.path.join(real_paths[-1], entry.name)
             if real not in real_paths:

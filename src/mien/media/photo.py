@@ -23,6 +23,7 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 65_535
+MAX_BYTES = 2_000_000_000  # Some decoders begin by reading the whole file.
 # Larger photos are worked on at a half or a quarter of their size, which bounds memory.
 MAX_WORKING_PIXELS = 32_000_000
 
@@ -31,6 +32,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG200
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _JPEG_SHRINKS = (1, 2, 4, 8)
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_BAND_ROWS = 256
 _pillow_limit_lock = threading.Lock()
 
 
@@ -91,9 +93,13 @@ class Photo:
         return max(self._levels, key=len)
 
     def _keep(self, image: Image.Image) -> None:
+        image.load()
+        sideways = _orientation(image) in _SIDEWAYS_ORIENTATIONS
+        self.size = (image.height, image.width) if sideways else image.size
+        if (shrink := _least_shrink(self.size)) > 1:
+            image = _reduced(image, shrink)
         _turn_upright(image)
-        self.size = image.size
-        self._levels.append(_rgb(image, _least_shrink(self.size)))
+        self._levels.append(_rgb(image))
 
     def _decode_jpeg(self, stored: Path | bytes, scale: float) -> Pixels:
         shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, _least_shrink(self.size)))
@@ -155,6 +161,8 @@ def _opened(stored: Path | bytes) -> Iterator[Image.Image]:
     if isinstance(stored, Path) and stored.is_fifo():  # Opening one would wait for ever.
         raise NotAPhotoError("a pipe, not a file")
     with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
+        if isinstance(stored, Path) and stored.stat().st_size > MAX_BYTES:
+            raise NotAPhotoError(f"over {MAX_BYTES // 10**9} GB, too large for a photo")
         formats = _formats_to_try(file)
         try:
             with _pillow_limit_lifted():
@@ -212,17 +220,37 @@ def _turn_upright(image: Image.Image) -> None:
         ImageOps.exif_transpose(image, in_place=True)
 
 
-def _rgb(image: Image.Image, shrink: int = 1) -> Pixels:
-    if image.mode.startswith(("I", "F")):
-        # `convert` would clip deep grey to white, and scanners seldom use the whole range.
-        deep = np.nan_to_num(np.asarray(image), copy=True)
-        image = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (float(deep.max()) or 1)))
-    elif image.has_transparency_data:
-        cutout = image.convert("RGBA").reduce(shrink)
-        image, shrink = Image.new("RGB", cutout.size, "white"), 1
-        image.paste(cutout, mask=cutout)
-    if image.mode not in ("RGB", "L"):
-        image = image.convert("RGB")
-    if shrink > 1:
-        image = image.reduce(shrink)
+def _reduced(image: Image.Image, shrink: int) -> Image.Image:
+    """Converted a band at a time, since a second copy of a giant photo would take gigabytes."""
+    tops = range(0, image.height, _BAND_ROWS)
+    boxes = [(0, top, image.width, min(top + _BAND_ROWS, image.height)) for top in tops]
+    white = max(_white(image.crop(box)) for box in boxes) if _is_deep(image) else None
+    bands = (_opaque(image.crop(box), white).reduce(shrink) for box in boxes)
+    small = Image.fromarray(np.vstack(list(map(np.asarray, bands))))
+    small.getexif()[ExifTags.Base.Orientation] = _orientation(image)
+    return small
+
+
+def _rgb(image: Image.Image) -> Pixels:
+    image = _opaque(image)
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _opaque(image: Image.Image, white: float | None = None) -> Image.Image:
+    """In 8-bit grey or RGB."""
+    if _is_deep(image):
+        # `convert` would clip deep grey to white, and scanners seldom use the whole range.
+        gain = 255 / (white or _white(image) or 1)
+        return Image.fromarray(cv2.convertScaleAbs(np.nan_to_num(np.asarray(image)), alpha=gain))
+    if image.has_transparency_data:
+        cutout, image = image.convert("RGBA"), Image.new("RGB", image.size, "white")
+        image.paste(cutout, mask=cutout)
+    return image if image.mode in ("RGB", "L") else image.convert("RGB")
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _white(deep: Image.Image) -> float:
+    return float(np.nan_to_num(np.asarray(deep)).max())

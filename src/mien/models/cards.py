@@ -1,14 +1,16 @@
 """Cards state each model's contract, so that nothing about it is guessed."""
 
-import math
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mien.errors import ModelError
+from mien.reading import MB, Format, toml_of
 
 EMBEDDER_SIDE = 112
+_CARD = Format("a card", MB // 10, ModelError, "docs/models.md")
+_NEEDED = ("role", "file", "sha256", "channels", "mean", "std", "false_match")
+_WIDEST = 10_000  # Far more would leave nothing of a pixel in float32.
 
 
 @dataclass(frozen=True)
@@ -50,41 +52,56 @@ SFACE = Card(
 
 def read_card(path: Path) -> Card:
     """Read an embedder's card, as described in docs/models.md."""
-    try:
-        return _parse(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.stem)
-    except KeyError as error:
-        raise ModelError(f"{path}: the card needs {error}; see docs/models.md") from None
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise ModelError(f"{path}: {error}; see docs/models.md") from None
+    with _CARD.reading(path):
+        return _parse(toml_of(path), path.stem)
 
 
 def _parse(table: dict[str, Any], default_name: str) -> Card:
     known = {*Card.__dataclass_fields__, "size"}
     if unknown := sorted(table.keys() - known):
         raise ValueError(f"unknown field {unknown[0]!r}")
+    table = {"name": "", "license": "not stated", "size": EMBEDDER_SIDE} | table
+    if missing := [key for key in _NEEDED if key not in table]:
+        raise ValueError(f"the card needs {missing[0]!r}")
+    if not isinstance(curve := table["false_match"], dict):
+        raise ValueError("false_match must be a table")
+
+    def text(key: str) -> str:
+        if not isinstance(value := table[key], str):
+            raise ValueError(f"{key} must be text in quotes, not {value!r}")
+        return value.strip()
+
+    entry = 'each side of a false_match line, as in "0.01" = 0.235,'
     card = Card(
-        role=table["role"].strip().lower(),
-        name=table.get("name", default_name).strip(),
-        file=table["file"].strip(),
-        sha256=table["sha256"].strip().lower(),
-        license=table.get("license", "not stated").strip(),
-        channels=table["channels"].strip().upper(),
-        mean=float(table["mean"]),
-        std=float(table["std"]),
-        false_match={float(share): float(cosine) for share, cosine in table["false_match"].items()},
+        role=text("role").lower(),
+        name=text("name") or default_name,
+        file=text("file").replace("\\", "/"),
+        sha256=text("sha256").lower(),
+        license=text("license"),
+        channels=text("channels").upper(),
+        mean=_number(table["mean"], "mean"),
+        std=_number(table["std"], "std"),
+        false_match={_number(key, entry): _number(value, entry) for key, value in curve.items()},
     )
-    if card.role != "embedder" or float(table.get("size", EMBEDDER_SIDE)) != EMBEDDER_SIDE:
+    if card.role != "embedder" or _number(table["size"], "size") != EMBEDDER_SIDE:
         raise ValueError(f'only cards with role = "embedder" and size = {EMBEDDER_SIDE} are read')
     if card.channels not in ("RGB", "BGR"):
         raise ValueError(f"channels must be RGB or BGR, not {card.channels!r}")
-    if not (math.isfinite(card.mean) and 0 < card.std < math.inf):
-        raise ValueError("mean must be a number and std a positive one")
+    if not (abs(card.mean) <= _WIDEST and 1 / _WIDEST <= card.std <= _WIDEST):
+        raise ValueError(f"mean must be a number and std a positive one, up to {_WIDEST:,}")
     shares = sorted(card.false_match, reverse=True)
     cosines = [card.false_match[share] for share in shares]
     in_range = all(0 < value < 1 for value in shares + cosines)
-    if len(shares) < 2 or not in_range or cosines != sorted(set(cosines)):
+    if len(shares) < max(2, len(curve)) or not in_range or cosines != sorted(set(cosines)):
         raise ValueError(
-            "false_match needs two or more shares and cosines between 0 and 1, "
+            "false_match needs two or more different shares and cosines between 0 and 1, "
             "with a higher cosine for each smaller share"
         )
     return card
+
+
+def _number(value: object, what: str) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        raise ValueError(f"{what} must be a number such as 0.5, not {value!r}") from None

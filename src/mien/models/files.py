@@ -12,10 +12,12 @@ from platformdirs import user_cache_path
 from mien.errors import ModelError, ModelUnavailableError
 from mien.models import cards
 from mien.models.cards import Card
+from mien.reading import MB, Format
 
 log = logging.getLogger("mien")
 
 _HUB_TIMEOUT_SECONDS = 10
+_ONNX = Format("an ONNX model", 2150 * MB, ModelError)  # The format ends at 2 GiB.
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Model:
     @property
     def status(self) -> str:
         """`ready`, `missing` or `altered`."""
-        if not self.path.is_file():
+        if not os.path.isfile(self.path):
             return "missing"
         return "ready" if _sha256(self.path) == self.card.sha256 else "altered"
 
@@ -91,7 +93,7 @@ def _default(card: Card) -> Model:
 
 
 def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
+    with _ONNX.reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

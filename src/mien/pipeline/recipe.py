@@ -3,11 +3,11 @@
 import base64
 import difflib
 import json
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mien.errors import UsageError
+from mien.reading import MB, Format, text_of, toml_of
 
 _FIELDS = ("summary", "describer", "detector", "size", "aam", "stage")
 _DESCRIBERS = ("pixels", "classic", "neural", "geometry")
@@ -16,6 +16,10 @@ _VIEWS = ("as-is", "frontal", "shape-free")
 _MOST_POSES = 12
 _DETECTORS = ("cascade", "yunet")
 _LEAST_SIDE, _LONGEST_SIDE = 16, 256
+_MOST_STAGES = 10
+_LARGEST_SETTING = 1e15
+_RECIPE = Format("a recipe", MB // 10, UsageError, "docs/recipes.md")
+_CASCADE = Format("a cascade", 10 * MB, UsageError)
 
 
 class Choice(NamedTuple):
@@ -27,18 +31,10 @@ class Choice(NamedTuple):
 
 def read_recipe(path: Path) -> tuple[str, str]:
     """A recipe's summary, and its definition as JSON in which equal recipes are equal text."""
-    try:
-        table = lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        definition = json.dumps(_definition(table, path.parent), sort_keys=True, allow_nan=False)
-    except OSError as error:
-        raise UsageError(f"{error.filename}: {error.strerror}.") from None
-    except (ValueError, TypeError) as error:
-        raise UsageError(f"{path}: {error}; see docs/recipes.md") from None
+    with _RECIPE.reading(path):
+        table = toml_of(path)
+        definition = json.dumps(_definition(table, path.parent), sort_keys=True)
     return str(table.get("summary", "")), definition
-
-
-def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in table.items()}
 
 
 def one_of(value: object, known: tuple[str, ...] | list[str], what: str) -> str:
@@ -63,8 +59,7 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     detector = table.get("detector", "yunet" if describer == "neural" else "cascade")
     if isinstance(detector, str) and detector.strip().lower().endswith(".xml"):
-        file = _beside(folder, detector)
-        definition["cascade"], detector = file.read_text(encoding="utf-8-sig"), "cascade"
+        definition["cascade"], detector = _cascade(_beside(folder, detector)), "cascade"
     definition["detector"] = one_of(detector, _DETECTORS, "detector")
     if describer == "neural" and definition["detector"] != "yunet":
         raise ValueError("the neural describer needs the five points of the yunet detector")
@@ -84,9 +79,20 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     return definition
 
 
+def _cascade(file: Path) -> str:
+    from mien.detect.boosting.checks import check_cascade
+
+    with _CASCADE.reading(file):
+        xml = text_of(file).lstrip()
+        xml = xml if xml.startswith("<?xml") else f'<?xml version="1.0"?>\n{xml}'
+        check_cascade(xml)
+    return xml
+
+
 def _aam(table: object, folder: Path) -> dict[str, Any]:
     from mien.aam.model import AAM
     from mien.aam.pose import check_angles
+    from mien.aam.storage import read
 
     fields = table.items() if isinstance(table, dict) else ()
     given = {one_of(field, _AAM_FIELDS, "[aam] field"): value for field, value in fields}
@@ -100,7 +106,7 @@ def _aam(table: object, folder: Path) -> dict[str, Any]:
     for pose in poses:
         check_angles(*pose)
     file = _beside(folder, given["model"])
-    AAM.from_bytes(data := file.read_bytes(), str(file))  # Refused now, while it has a name.
+    AAM.from_bytes(data := read(file), str(file))  # Refused now, while it has a name.
     model = base64.b64encode(data).decode("ascii")
     return {"model": model, "view": view, "relight": relight, "poses": poses}
 
@@ -128,7 +134,24 @@ def _size(size: object) -> list[int]:
 def _stages(stages: object) -> list[dict[str, Any]]:
     if not (isinstance(stages, list) and stages and all(isinstance(s, dict) for s in stages)):
         raise ValueError("a recipe needs one or more [[stage]] tables")
-    tables = [lower_keys(stage) for stage in stages]
-    if not all("use" in stage for stage in tables):
+    if len(stages) > _MOST_STAGES:
+        raise ValueError(f"a recipe has at most {_MOST_STAGES} stages, not {len(stages)}")
+    if not all("use" in stage for stage in stages):
         raise ValueError('each [[stage]] needs a line such as use = "Eigenfaces"')
-    return tables
+    return [{key: _setting(key, value) for key, value in stage.items()} for stage in stages]
+
+
+def _setting(key: str, value: object) -> object:
+    """A word in the letter case that its stage knows, a number, or a list or table of numbers."""
+    if isinstance(value, str):
+        word = value.strip()
+        return value if key == "use" else word.upper() if key == "vectors" else word.lower()
+    listed = value if isinstance(value, list) else [value]
+    rows: list[Any] = listed if all(isinstance(row, list) for row in listed) else [listed]
+    numbers = (isinstance(n, int | float) and abs(n) <= _LARGEST_SETTING for r in rows for n in r)
+    if len(set(map(len, rows))) > 1 or not all(numbers):
+        raise ValueError(
+            f"{key} must be a word, a number up to {_LARGEST_SETTING:g}, a list of such numbers, "
+            "or equally long lists of them"
+        )
+    return value

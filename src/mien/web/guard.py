@@ -9,9 +9,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 100_000_000
+MOST_OTHER_BYTES = 1_000_000  # JSON, once parsed and checked, takes up to 500 times its size.
 MOST_UPLOADS = 32
 
-_TOO_LARGE = f"The upload is over the limit of {MOST_BYTES // 10**6} MB."
+_TOO_LARGE = (
+    f"The request is over the limit of {MOST_BYTES // 10**6} MB for a form with files, "
+    f"or {MOST_OTHER_BYTES // 10**6} MB for anything else."
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -34,7 +38,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        if refusal := self._refusal(HTTPConnection(scope)):
+        if refusal := self._refusal(request := HTTPConnection(scope)):
             status, reason = refusal
             headers = {"Retry-After": "1"} if status == 503 else None
             await JSONResponse({"error": reason}, status, headers)(
@@ -44,7 +48,7 @@ class Guard:
         is_upload = scope["method"] == "POST"
         self._uploads += is_upload
         try:
-            await self._app(scope, _capped(receive), send_with_headers)
+            await self._app(scope, _capped(receive, _most_bytes(request)), send_with_headers)
         finally:
             self._uploads -= is_upload
 
@@ -58,14 +62,19 @@ class Guard:
         given = bearer or request.query_params.get("token", "")
         if not secrets.compare_digest(given.encode(), self._token):
             return 401, "The token is missing or wrong. Use the link that `mien serve` printed."
-        if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+        if int(request.headers.get("content-length", 0)) > _most_bytes(request):
             return 413, _TOO_LARGE
         if request.scope["method"] == "POST" and self._uploads >= MOST_UPLOADS:
             return 503, "The server is busy. Try again shortly."
         return None
 
 
-def _capped(receive: Receive) -> Receive:
+def _most_bytes(request: HTTPConnection) -> int:
+    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    return MOST_BYTES if is_form else MOST_OTHER_BYTES
+
+
+def _capped(receive: Receive, most_bytes: int) -> Receive:
     """For uploads that do not announce their length."""
     received = 0
 
@@ -73,7 +82,7 @@ def _capped(receive: Receive) -> Receive:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        if received > MOST_BYTES:
+        if received > most_bytes:
             raise HTTPException(413, _TOO_LARGE)
         return message
 

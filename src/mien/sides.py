@@ -1,0 +1,27 @@
+"""Limits on two-sided sizes, for estimators whose cost grows faster than a side."""
+
+from typing import Any
+
+from mien.errors import SettingError
+from mien.estimator import Shape, check_number, check_shape
+from mien.linalg import Array
+
+LONGEST_SIDE = 1024
+_MOST_ELONGATION = 16
+
+
+def check_sides(name: str, value: Any, most: int) -> Shape:
+    shape = check_shape(name, value)
+    check_number(f"Each side of {name}", max(shape), 1, most, whole=True)
+    return shape
+
+
+def proportioned(images: Array) -> Array:
+    """A row that was not given a `shape` is one long side, and would take minutes or gigabytes."""
+    short, long = sorted(images.shape[1:])
+    if long > max(LONGEST_SIDE, _MOST_ELONGATION * short):
+        raise SettingError(
+            f"Images of shape {images.shape[1:]} are too long and thin. If they are rows, give "
+            "their shape; in a recipe, put the stages for images first."
+        )
+    return images
