@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 from conftest import PEOPLE, VISITORS, right_name, side_by_side
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 import mien
@@ -128,3 +130,15 @@ def test_drawing_leaves_the_photo_alone(gallery):
     picture = mien.draw(photo, gallery.identify(photo))
     assert picture.size == photo.size
     assert picture.tobytes() != before == photo.tobytes()
+    pixels = np.array(photo)
+    assert mien.draw(pixels, gallery.identify(pixels)).tobytes() == picture.tobytes()
+    assert pixels.tobytes() == before
+
+
+@given(st.lists(st.integers(-50, 90), min_size=6, max_size=6), st.integers(1, 40))
+def test_marks_may_overhang_any_picture(numbers, side):
+    box, eyes = tuple(numbers[:4]), (tuple(numbers[4:]),) * 2
+    faces = [mien.Face(box, eyes, "A long name"), mien.Location(box, eyes)]
+    picture = mien.draw(np.zeros((side, 2 * side, 3), np.uint8), faces)
+    assert picture.size == (2 * side, side)
+    assert picture.getbbox()  # The name is moved into view.

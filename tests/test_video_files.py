@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -276,3 +277,13 @@ def test_a_clip_of_two_people_or_of_nobody_is_not_enrolled(clip, tmp_path):
         assert is_video(clip)
         assert people.enroll("Ada", clip.parent) == []
         assert people.people() == []
+
+
+def test_a_full_disk_leaves_no_marked_copy(clip, enrolled, tmp_path):
+    done = run(
+        *("watch", clip, "-g", enrolled(), "--draw", tmp_path / "out/marked.mp4"),
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
+    )
+    assert "disk full" in done.stderr
+    assert not list((tmp_path / "out").iterdir())

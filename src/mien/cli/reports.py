@@ -13,7 +13,7 @@ from pathlib import Path
 import mien
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
-from mien.parallel import ordered_map
+from mien.parallel import cores, ordered_map
 from mien.types import Face, Found, Location, Report
 
 Reports = Iterable[Report[Location]]
@@ -85,7 +85,7 @@ def drawn(
             return replace(report, error=f"could not write {target}: {error}")
         return report
 
-    return ordered_map(write, reports)
+    return ordered_map(write, reports, cores())  # Each thread holds a whole photo.
 
 
 def _print_csv(reports: Reports, naming: bool) -> None:

@@ -43,7 +43,7 @@ def see(method: Method, photo: Photo, face: Detection, request: Request) -> Seen
         vector = method.describer.describe(photo, face, request.enrolling)
     if request.crop_side and not fault:
         crop = cut(photo, face, request.cropped, request.crop_side)
-    return Seen(face, location(photo, face), fault, vector, crop)
+    return Seen(face, location(face, photo.size), fault, vector, crop)
 
 
 def describe_crop(method: Method, crop: Crop) -> Array | None:

@@ -7,6 +7,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,8 +112,20 @@ class Writer:
         self._path, self._rate = path, round(rate, 2)
         self._file, self._cleanup = cv2.VideoWriter(), ExitStack()
         self._last: Frame | None = None
+        self._encoder = ThreadPoolExecutor(1)
+        self._encoding: Future[None] | None = None
 
     def write(self, frame: Frame) -> None:
+        """The frame is encoded on a thread, while the caller works on the next."""
+        self._wait()
+        self._encoding = self._encoder.submit(self._encode, frame)
+
+    def _wait(self) -> None:
+        encoding, self._encoding = self._encoding, None
+        if encoding:
+            encoding.result()
+
+    def _encode(self, frame: Frame) -> None:
         """Frames are repeated or left out, so that each shows at its own time."""
         pixels = frame.bgr
         if self._last is None:
@@ -129,6 +142,8 @@ class Writer:
 
     def close(self) -> None:
         with self._cleanup:
+            self._encoder.shutdown()
+            self._wait()
             if self._last is None:
                 return
             self._file.write(self._last.bgr)

@@ -85,4 +85,4 @@ def locate(photo: Source, *, method: str | None = None) -> list[Location]:
 
 def _located(method: Method, source: Source) -> list[Location]:
     photo = Photo(source)
-    return [location(photo, face) for face in method.faces(photo)]
+    return [location(face, photo.size) for face in method.faces(photo)]

@@ -65,7 +65,7 @@ def _fitter(model: AAM, name: str, cropped: bool) -> Callable[[Photo], list[Fitt
 
     def fitted(photo: Photo, face: Detection) -> FittedFace:
         fit = fit_face(model, photo, face)
-        place = location(photo, Detection(face.box, fit.eyes, 1) if fit.converged else face)
+        place = location(Detection(face.box, fit.eyes, 1) if fit.converged else face, photo.size)
         points = tuple(map(tuple, fit.points.round(2).tolist()))
         likeness = round(fit.likeness, 3)
         return FittedFace(

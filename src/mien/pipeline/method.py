@@ -103,7 +103,7 @@ class Method:
         return sorted((face for face in found if face.confidence), key=lambda face: face.box[0])
 
 
-def location(photo: Photo, face: Detection) -> Location:
-    x1, y1, x2, y2 = np.clip(face.box.round(), 0, photo.size * 2).astype(int).tolist()
+def location(face: Detection, photo_size: tuple[int, int]) -> Location:
+    x1, y1, x2, y2 = np.clip(face.box.round(), 0, photo_size * 2).astype(int).tolist()
     left, right = ((round(x, 1), round(y, 1)) for x, y in face.eyes.tolist())
     return Location((x1, y1, x2, y2), (left, right), eyes_found=face.eyes_found)

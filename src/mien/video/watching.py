@@ -8,12 +8,9 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from mien.errors import EndedEarlyError, UsageError
 from mien.gallery.gallery import Gallery
-from mien.media.draw import draw as marked
-from mien.media.photo import Photo
+from mien.media.draw import mark
 from mien.media.video import USUAL_RATE, Frame, Frames, Writer
 from mien.pipeline.method import location
 from mien.types import FALSE_ALARMS, Face
@@ -105,13 +102,14 @@ class Watch(Iterator[Sighting]):
                     break
 
     def _show(self, frame: Frame) -> None:
-        photo = Photo(frame.pixels)
-        places = ((location(photo, t.view.face), t.announced) for t in self._tracker.visible())
+        size = frame.bgr.shape[1], frame.bgr.shape[0]
+        places = ((location(t.view.face, size), t.announced) for t in self._tracker.visible())
         faces = [Face(place.box, place.eyes, name) for place, name in places]
         if self._on_frame:
             self._on_frame(frame.time, faces)
         if self._writer:
-            self._writer.write(Frame.from_rgb(frame.time, np.asarray(marked(frame.pixels, faces))))
+            mark(frame.bgr[..., ::-1], faces)  # The tracker has finished with the frame.
+            self._writer.write(frame)
 
     def _ended(self, tracks: list[Track]) -> Iterator[Sighting]:
         for track in tracks:
