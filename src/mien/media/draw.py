@@ -28,9 +28,10 @@ def draw(photo: Source, faces: Iterable[Location]) -> Image.Image:
 def mark(pixels: Pixels, faces: Iterable[Location], scale: float = 1) -> None:
     """Draw in place. Only the marks are touched, so a large frame costs no more than a small."""
     height, width = pixels.shape[:2]
-    line = max(1, round(max(width, height) / 320))
     for face in faces:
         x1, y1, x2, y2 = (max(0, round(value * scale)) for value in face.box)
+        # In a crowd, marks sized for the picture would hide the neighbours.
+        line = max(1, round(min(max(width, height) / 320, (x2 - x1) / 36)))
         colour = _FOUND if not isinstance(face, Face) else _NAMED if face.name else _UNKNOWN
         box = pixels[y1 : y2 + 1, x1 : x2 + 1]
         box[:line] = box[-line:] = box[:, :line] = box[:, -line:] = colour
