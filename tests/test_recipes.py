@@ -8,7 +8,8 @@ import pytest
 from conftest import PEOPLE, ROOT, VISITORS, records, right_name, run, side_by_side
 
 import mien
-from mien.pipeline.catalogue import MODULES, choice_of
+from mien.pipeline.catalogue import MODULES, choice_of, get_method
+from mien.pipeline.method import advanced
 
 RECIPES = [name for name in mien.methods() if name not in MODULES]
 FISHER = '[[stage]]\nuse = "Fisherfaces"\nvectors = "OD"\n'
@@ -39,6 +40,18 @@ def test_every_recipe_serves_a_stored_gallery(name, tmp_path):
     assert ranked_first((report.file, report.faces) for report in reports) >= least
     for report in reports:
         assert report.faces[0].name in (None, right_name(report.file)), report.file
+
+
+def test_doing_the_fixed_stages_once_gives_the_very_same_fit(recipe):
+    text = f'size = [16, 20]\n[[stage]]\nuse = "TanTriggs"\n[[stage]]\nuse = "DCTBlock"\n{FISHER}'
+    matcher, labels = get_method(recipe(text)).matcher, np.arange(150) % 5
+    vectors = np.random.default_rng(0).random((150, 320), np.float32)
+    rest, features = advanced(matcher, vectors)
+    assert len(rest.stages) == 2
+    whole, quick = matcher.fit(vectors, labels), rest.fit(features, labels)
+    assert whole.keys() == quick.keys()
+    assert np.allclose(matcher.scores(quick, vectors), matcher.scores(whole, vectors))
+    assert np.allclose(rest.scores(quick, features), matcher.scores(whole, vectors))
 
 
 def test_the_manuals_recipe_outlives_its_file(recipe, tmp_path):

@@ -14,8 +14,7 @@ from mien.evaluate.described import Described
 from mien.evaluate.protocols import Split
 from mien.gallery.thresholds import Calibration, measure_strangers
 from mien.linalg import Array, Labels
-from mien.pipeline.method import Matcher, Method
-from mien.pipeline.staged import Staged
+from mien.pipeline.method import Matcher, Method, advanced
 from mien.types import Progress
 
 MISSED = np.iinfo(np.int32).max
@@ -53,10 +52,8 @@ class Trials:
 
 def ready(matcher: Matcher, faces: Described) -> tuple[Matcher, Described]:
     """With the stages that learn nothing applied once, in place of once a split."""
-    if not isinstance(matcher, Staged):
-        return matcher, faces
-    rest, enrolling = matcher.advanced(faces.enrolling)
-    probing = enrolling if faces.probing is faces.enrolling else matcher.advanced(faces.probing)[1]
+    rest, enrolling = advanced(matcher, faces.enrolling)
+    probing = enrolling if faces.probing is faces.enrolling else advanced(matcher, faces.probing)[1]
     return rest, replace(faces, enrolling=enrolling, probing=probing)
 
 

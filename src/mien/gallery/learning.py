@@ -8,7 +8,7 @@ from mien.errors import UsageError
 from mien.gallery.store import Store
 from mien.gallery.thresholds import measure_strangers
 from mien.linalg import Fitted, class_means
-from mien.pipeline.method import Matcher, TemplateMatcher
+from mien.pipeline.method import Matcher, TemplateMatcher, advanced
 
 log = logging.getLogger("mien")
 
@@ -25,6 +25,7 @@ def refit(store: Store, matcher: Matcher) -> None:
         return
     people, labels = np.unique(owners, return_inverse=True)
     try:
+        matcher, vectors = advanced(matcher, vectors)
         fitted = matcher.fit(vectors, labels)
     except UsageError as error:
         # The change stands all the same: people are enrolled one by one, and can always leave.

@@ -47,6 +47,11 @@ class TemplateMatcher(Matcher, Protocol):
         """The rows for people with these mean vectors."""
 
 
+def advanced(matcher: Matcher, vectors: Array) -> tuple[Matcher, Array]:
+    """Before many fits on the same faces: do once the steps of a matcher that learn nothing."""
+    return matcher.advanced(vectors) if hasattr(matcher, "advanced") else (matcher, vectors)
+
+
 @dataclass(frozen=True)
 class Strangers:
     """How strangers score against one person, before a gallery can tell. On the cautious side."""

@@ -2,9 +2,10 @@
 
 import importlib
 import json
+import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from sklearn.utils import get_tags
 from mien.errors import SettingError, UsageError
 from mien.estimator import restore, state
 from mien.linalg import Array, Fitted, Labels, spread_out
+from mien.parallel import cores, ordered_map
 from mien.pipeline.recipe import one_of
 
 _PACKAGES = ("light", "edges", "features", "subspace", "classify")
 # A gallery sets its own threshold.
 _NOT_STAGES = ("Rejection",)
 _MOST_FACES_FOR_SCALE = 500
+_FACES_A_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,9 @@ class Staged:
     stages: Sequence[Any]
     shape: tuple[int, ...]
     """Of one vector as the first stage takes it."""
-    label: str = field(default="")
+    label: str
+    passed: tuple[Fitted, ...] = ()
+    """The states of the stages that `advanced` took off the front."""
 
     def __repr__(self) -> str:
         return self.label
@@ -40,18 +45,16 @@ class Staged:
     def fit(self, vectors: Array, labels: Labels) -> Fitted:
         if labels.max() == 0:
             raise UsageError("this method needs at least two people.")
-        fitted: Fitted = {}
+        *transformers, classifier = estimators = [clone(stage) for stage in self.stages]
         features = self.shaped(vectors)
-        estimators = [clone(stage) for stage in self.stages]
-        for number, estimator in enumerate(estimators):
-            if estimator is estimators[-1]:
-                estimator.fit(features, labels)
-            else:
-                features = estimator.fit_transform(features, labels)
-            fitted |= {f"{number}.{name}": array for name, array in state(estimator).items()}
+        for transformer in transformers:
+            features = transformer.fit_transform(features, labels)
+        classifier.fit(features, labels)
+        states = enumerate([*self.passed, *map(state, estimators)])
+        fitted = {f"{n}.{name}": array for n, part in states for name, array in part.items()}
 
         sample = spread_out(len(labels), _MOST_FACES_FOR_SCALE)
-        scores = estimators[-1].scores(features[sample])
+        scores = classifier.scores(features[sample])
         own = labels[sample, None] == np.arange(scores.shape[1])
         other, same = np.median(scores[~own]), np.median(scores[own])
         if not same > other:
@@ -78,19 +81,26 @@ class Staged:
             return  # Real faces may suit it.
 
     def estimators(self, fitted: Fitted) -> list[Any]:
-        parts: list[Fitted] = [{} for _ in self.stages]
+        parts: list[Fitted] = [{} for _ in (*self.passed, *self.stages)]
         for key, array in fitted.items():
             number, _, name = key.partition(".")
             if name:
                 parts[int(number)][name] = array
-        return [restore(clone(s), part) for s, part in zip(self.stages, parts, strict=True)]
+        own = parts[len(self.passed) :]
+        return [restore(clone(s), part) for s, part in zip(self.stages, own, strict=True)]
 
     def advanced(self, vectors: Array) -> tuple["Staged", Array]:
-        """The stages from the first that learns, and the vectors as they reach it."""
-        stages, features = list(self.stages), self.shaped(vectors)
+        """The stages from the first that learns, and the vectors as they reach it.
+
+        Fitting those on these gives the very fit of the whole.
+        """
+        stages, passed, features = list(self.stages), list(self.passed), self.shaped(vectors)
         while len(stages) > 1 and not get_tags(stages[0]).requires_fit:
-            features = clone(stages.pop(0)).fit_transform(features)
-        rest = replace(self, stages=stages, shape=features.shape[1:])
+            stage = clone(stages.pop(0)).fit(features)
+            batches = np.array_split(features, math.ceil(len(features) / _FACES_A_BATCH))
+            features = np.concatenate(list(ordered_map(stage.transform, batches, cores())))
+            passed.append(state(stage))
+        rest = replace(self, stages=stages, shape=features.shape[1:], passed=tuple(passed))
         return rest, features.reshape(len(features), -1)
 
     def shaped(self, vectors: Array) -> Array:
