@@ -1,5 +1,6 @@
 """Running a block under a cap on memory, and a guard against hanging."""
 
+import functools
 import re
 import resource
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 from threadpoolctl import ThreadpoolController
 
 STATUS = Path("/proc/self/status")
-BLAS = ThreadpoolController()
+blas = functools.cache(ThreadpoolController)  # Made once the tests have loaded their libraries.
 
 
 class Hung(BaseException):
@@ -29,7 +30,7 @@ def capped(megabytes, seconds=120):
         resource.setrlimit(resource.RLIMIT_DATA, (held + megabytes * 10**6, before[1]))
     signal.alarm(seconds)
     try:
-        with BLAS.limit(limits=1):  # Each further thread takes a buffer.
+        with blas().limit(limits=1):  # Each further thread takes a buffer.
             yield
     finally:
         signal.alarm(0)
