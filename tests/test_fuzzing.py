@@ -42,7 +42,6 @@ STAGES = [
     if name != "Rejection" and hasattr(getattr(package, name), "fit")
 ]
 ABSURD = ["-1", "0", "1e-300", "1000000000", "1e15", '"x"', "[]", "[1000000000, 1000000000]"]
-UNBOUNDED = {("NNDA", "steps", "1000000000")}
 
 
 @contextmanager
@@ -99,9 +98,8 @@ def test_absurd_settings_are_refused_or_give_scores(stage, tmp_path):
     assert np.isfinite(scores("")).all()
     for setting in stage().get_params():
         for value in ABSURD:
-            if (stage.__name__, setting, value) not in UNBOUNDED:
-                with capped(500), suppress(mien.UsageError):
-                    assert np.isfinite(scores(f"{setting} = {value}")).all(), (setting, value)
+            with capped(500), suppress(mien.UsageError):
+                assert np.isfinite(scores(f"{setting} = {value}")).all(), (setting, value)
 
 
 ARRAYS = dict(np.load(MODEL))

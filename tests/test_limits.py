@@ -42,6 +42,7 @@ READERS = {
     "a.xmp": (read, "50 MB"),
     "faces.xml": (in_recipe('detector = "{}"\n'), "10 MB"),
     "faces.npz": (in_recipe('[aam]\nmodel = "{}"\n'), "500 MB"),
+    "alone.npz": (aam.AAM.load, "500 MB"),
     "a.onnx": (lambda path: files.Model(cards.SFACE, path).status, "2150 MB"),
 }
 
@@ -226,11 +227,14 @@ def test_names_end_at_200_characters():
         (light.RatioImage(), (6, 10_304), "give their shape"),
         (light.XieLam(), (6, 10_304), "give their shape"),
         (light.BlockEqualisation(), (6, 10_304), "give their shape"),
+        (subspace.PCA2D(), (6, 10_304), "give their shape"),
+        (features.LBPHistograms(grid=([1], 2)), (6, 9, 9), "Each side of grid"),
+        (light.WeberFace(alpha=10**400), (6, 9, 9), "alpha must be"),
         (features.Gabor(), (6, 10_304), "give their shape"),
         (features.WaveletBand(size=(10**5, 10**5)), (6, 9, 9), "1 to 1024"),
         (edges.ShapeDescriptors(grid=(10**5, 10**5)), (6, 9, 9), "1 to 64"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:30],
 )
 def test_estimators_refuse_what_would_take_gigabytes(estimator, shape, cause):
     X, y = np.random.default_rng(0).random(shape), np.arange(shape[0]) % 2

@@ -85,7 +85,7 @@ def check_number(
     """Refuse a setting that is not a finite number from `least` to `most`."""
     number: Any = value
     right_type = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (right_type and math.isfinite(number) and least <= number <= most):
+    if not (right_type and abs(number) < 1e300 and least <= number <= most):
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise SettingError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
 
@@ -96,7 +96,7 @@ def check_choice(name: str, value: object, *choices: object) -> None:
 
 
 def check_shape(name: str, value: Any) -> Shape:
-    if np.shape(value) != (2,):
+    if np.array(value, object).shape != (2,):
         raise SettingError(f"{name} must be (height, width), not {value!r}.")
     for length in value:
         check_number(f"Each side of {name}", length, 1, whole=True)

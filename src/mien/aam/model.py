@@ -17,7 +17,7 @@ from mien.aam.search import Sampler, Search
 from mien.aam.settings import Settings
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
 from mien.aam.threads import one_blas_thread
-from mien.errors import ModelError, UsageError
+from mien.errors import UsageError
 from mien.linalg import Array, unit
 from mien.media.photo import Photo, Source
 
@@ -61,10 +61,7 @@ class AAM:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        try:
-            return cls.from_bytes(Path(path).read_bytes(), str(path))
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}.") from None
+        return cls.from_bytes(storage.read(Path(path)), str(path))
 
     @classmethod
     def from_bytes(cls, data: bytes, label: str) -> Self:

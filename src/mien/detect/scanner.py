@@ -1,6 +1,5 @@
 """OpenCV's scanner for cascade files, made safe to share between threads."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -8,6 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
+from mien.detect.boosting.checks import check_cascade
 from mien.errors import ModelError
 from mien.linalg import Array
 from mien.media.photo import Pixels
@@ -68,35 +68,12 @@ def _parse(xml: str, trusted: bool) -> "cv2.CascadeClassifier":
         raise ModelError(_NO_CASCADES)
     classifier, storage = cv2.CascadeClassifier(), cv2.FileStorage()
     try:
+        if not trusted:
+            check_cascade(xml)
         usable = storage.open(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        cascade = storage.getFirstTopLevelNode()
-        usable = usable and (trusted or _holds_together(cascade)) and classifier.read(cascade)
+        usable = usable and classifier.read(storage.getFirstTopLevelNode())
     except (cv2.error, ValueError) as error:
         raise ModelError(_NOT_A_CASCADE) from error
     if not usable or classifier.empty():
         raise ModelError(_NOT_A_CASCADE)
     return classifier
-
-
-def _holds_together(cascade: cv2.FileNode) -> bool:
-    """Whether each tree names only nodes, leaves and features that exist. OpenCV would crash."""
-    features = cascade.getNode("features").size()
-    categories = int(cascade.getNode("featureParams").getNode("maxCatCount").real())
-    node_length = 3 + (math.ceil(categories / 32) or 1)
-    for stage in _items(cascade, "stages"):
-        for tree in _items(stage, "weakClassifiers"):
-            numbers = [number.real() for number in _items(tree, "internalNodes")]
-            nodes = np.reshape(numbers, (-1, node_length))
-            if not len(nodes) or tree.getNode("leafValues").size() != len(nodes) + 1:
-                return False
-            for number, (*children, feature) in enumerate(nodes[:, :3].tolist()):
-                # A child is a later node, or minus the number of a leaf.
-                known = (-len(nodes) <= c <= 0 or number < c < len(nodes) for c in children)
-                if not (all(known) and 0 <= feature < features):
-                    return False
-    return True
-
-
-def _items(parent: cv2.FileNode, name: str) -> list[cv2.FileNode]:
-    node = parent.getNode(name)
-    return [node.at(index) for index in range(node.size())]

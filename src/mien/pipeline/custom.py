@@ -69,7 +69,7 @@ def build(name: str, definition: str) -> Method:
     try:
         matcher = staged(recipe["stages"], shape)
     except UsageError as error:
-        raise UsageError(f"{name}: {error}; see docs/recipes.md") from None
+        raise UsageError(f"{name}: {str(error).rstrip('.')}; see docs/recipes.md") from None
     base = replace(base, detector=_detector(recipe["detector"], recipe.get("cascade")))
     method = replace(
         base, name=name, matcher=matcher, strangers=None, definition=definition, base=base

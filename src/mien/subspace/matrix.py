@@ -8,6 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from mien.estimator import Shape, Supervised, Transformer, check_number
 from mien.linalg import Array, class_means, in_batches, leading_eigenvectors, signs
+from mien.sides import proportioned
 from mien.subspace.linear import check_count, several_classes, varied
 
 
@@ -22,7 +23,7 @@ class _MatrixSubspace(ClassNamePrefixFeaturesOutMixin, Transformer):
         return columns.reshape(len(images), -1)
 
     def _total_scatter(self, images: Array) -> Array:
-        self.mean_: Array = varied(images).mean(axis=0)
+        self.mean_: Array = varied(proportioned(images)).mean(axis=0)
         return _scatter(images - self.mean_)
 
     def _keep(self, scatter: Array) -> Self:

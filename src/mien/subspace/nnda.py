@@ -22,7 +22,7 @@ class NNDA(Discriminant):
         self.alpha = alpha
 
     def _directions(self, span: Span, labels: Labels) -> Array:
-        check_number("steps", self.steps, 1, whole=True)
+        check_number("steps", self.steps, 1, 10_000, whole=True)
         check_number("alpha", self.alpha, 0)
         if np.bincount(labels).max() == 1:
             raise no_variation_within_classes()
