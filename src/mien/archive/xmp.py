@@ -3,11 +3,13 @@
 A sidecar is edited as a DOM, which keeps its prefixes, comments and everything else that it holds.
 """
 
-import glob
+import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.dom import minidom
 from xml.dom.minidom import Document, Element
@@ -21,6 +23,7 @@ from mien.errors import PhotoError
 from mien.gallery.crops import same_place
 from mien.linalg import Array
 from mien.media.photo import stored_layout
+from mien.types import Report
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 REGIONS = "http://www.metadataworkinggroup.com/schemas/regions/"
@@ -57,7 +60,27 @@ def write_sidecar(
     photo: str, faces: Sequence[GroupedFace], short_name: bool = False
 ) -> Path | None:
     """Bring the photo's sidecar up to date with its named faces; its path if that changed it."""
-    path, named = _sidecar(Path(photo), short_name), [face for face in faces if face.name]
+    return _write(photo, faces, _sidecar(Path(photo), short_name, _stems))
+
+
+def write_sidecars(
+    reports: Iterable[Report[GroupedFace]], short_names: bool = False
+) -> tuple[list[Report[GroupedFace]], int]:
+    """The reports, with an error where a sidecar could not be written, and how many changed."""
+    stems, done, changed = functools.cache(_stems), [], 0
+    for report in reports:
+        try:
+            if not report.error:
+                path = _sidecar(Path(report.file), short_names, stems)
+                changed += bool(_write(report.file, report.faces, path))
+            done.append(report)
+        except PhotoError as error:
+            done.append(replace(report, error=str(error)))
+    return done, changed
+
+
+def _write(photo: str, faces: Sequence[GroupedFace], path: Path) -> Path | None:
+    named = [face for face in faces if face.name]
     try:
         old = _read(path)
         if not (named or _OURS.encode() in old):
@@ -78,21 +101,21 @@ def write_sidecar(
     return path
 
 
-def _sidecar(photo: Path, short_name: bool) -> Path:
+def _sidecar(photo: Path, short_name: bool, stems: Callable[[Path], Counter[str]]) -> Path:
     """digiKam names it photo.jpg.xmp, and Adobe photo.xmp."""
     longs = [photo.with_name(photo.name + suffix) for suffix in (".xmp", ".XMP")]
     shorts = [photo.with_suffix(suffix) for suffix in (".xmp", ".XMP")]
     choices = shorts + longs if short_name else longs + shorts
     choice = next((path for path in choices if os.path.exists(path)), choices[0])
     # photo.xmp may be that of photo.cr2 or photo.png, whose faces lie elsewhere.
-    if choice in shorts and any(_namesakes(photo)):
+    if choice in shorts and stems(photo.parent)[photo.stem.casefold()] > 1:
         return next((path for path in longs if os.path.exists(path)), longs[0])
     return choice
 
 
-def _namesakes(photo: Path) -> Iterator[Path]:
-    others = photo.parent.glob(f"{glob.escape(photo.stem)}.*")
-    return (other for other in others if other != photo and other.suffix.lower() != ".xmp")
+def _stems(folder: Path) -> Counter[str]:
+    others = (file for file in folder.glob("*.*") if file.suffix.lower() != ".xmp")
+    return Counter(file.stem.casefold() for file in others)
 
 
 def _read(path: Path) -> bytes:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ import mien
 from mien import archive
 from mien.cli import options
 from mien.cli.terminal import counted, notice, print_json, print_table, printable, progress_bar
-from mien.errors import PhotoError, UsageError
+from mien.errors import UsageError
 from mien.types import Report
 
 if TYPE_CHECKING:
@@ -146,15 +145,7 @@ def reject(faces: tuple[int, ...], path: Path) -> None:
 
 
 def _tagged(reports: Reports, short_names: bool) -> Reports:
-    tagged, written = [], 0
-    for report in reports:
-        try:
-            written += bool(
-                not report.error and archive.write_sidecar(report.file, report.faces, short_names)
-            )
-            tagged.append(report)
-        except PhotoError as error:
-            tagged.append(replace(report, error=str(error)))
+    tagged, written = archive.write_sidecars(reports, short_names)
     notice(f"Wrote {counted(written, 'sidecar')}.")
     return tagged
 
