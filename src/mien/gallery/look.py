@@ -8,9 +8,13 @@ from mien.detect.detection import Detection
 from mien.gallery.crops import Crop, cut, same_place
 from mien.linalg import Array
 from mien.media.photo import Photo, Source
+from mien.parallel import ordered_map
 from mien.pipeline.method import Method, location
 from mien.pipeline.quality import TOO_SMALL, flaw
 from mien.types import Location
+
+_CROWD = 32
+"""So many faces are worth all the cores, even in one photo."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +38,11 @@ class Request:
 def look(method: Method, source: Source, request: Request) -> list[Seen]:
     """The faces of a photo, from left to right."""
     photo = Photo(source)
-    return [see(method, photo, face, request) for face in method.faces(photo, request.cropped)]
+    faces = method.faces(photo, request.cropped)
+    if len(faces) < _CROWD:
+        return [see(method, photo, face, request) for face in faces]
+    photo.scaled(1)  # Or the pixels that a face gets would depend on the threads' order.
+    return list(ordered_map(lambda face: see(method, photo, face, request), faces))
 
 
 def see(method: Method, photo: Photo, face: Detection, request: Request) -> Seen:
