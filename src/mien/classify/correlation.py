@@ -9,6 +9,8 @@ from mien.classify.nearest import by_class
 from mien.estimator import Classifier, Shape, check_number, encode_labels
 from mien.linalg import Array, in_batches, unit
 
+_WINDOWS_A_PRODUCT = 512
+
 
 class TemplateCorrelation(Classifier):
     """Scores a class by the best correlation with any of its images, from -1 to 1.
@@ -35,8 +37,13 @@ class TemplateCorrelation(Classifier):
 
     def _scores(self, images: Array) -> Array:
         best = np.full((len(images), len(self.templates_)), -1.0)
-        for top, left in np.ndindex(*(2 * self.margins_ + 1)):
-            np.maximum(best, self._window(images, top, left) @ self.templates_.T, out=best)
+        shifts = list(np.ndindex(*(2 * self.margins_ + 1)))
+        # Reading the templates is the cost, so few images take many shifts in one product.
+        step = max(1, _WINDOWS_A_PRODUCT // len(images))
+        for start in range(0, len(shifts), step):
+            windows = np.vstack([self._window(images, *at) for at in shifts[start : start + step]])
+            products = (windows @ self.templates_.T).reshape(-1, *best.shape)
+            np.maximum(best, products.max(axis=0), out=best)
         return np.maximum.reduceat(np.minimum(best, 1), self.starts_, axis=1)
 
     def _window(self, images: Array, top: int, left: int) -> Array:
