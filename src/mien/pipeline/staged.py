@@ -21,7 +21,7 @@ from mien.pipeline.recipe import one_of
 _PACKAGES = ("light", "edges", "features", "subspace", "classify")
 # A gallery sets its own threshold.
 _NOT_STAGES = ("Rejection",)
-_MOST_FACES_FOR_SCALE = 500
+_MOST_FACES_FOR_SCALE = 200
 _FACES_A_BATCH = 64
 
 
