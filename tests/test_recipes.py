@@ -8,6 +8,8 @@ import pytest
 from conftest import PEOPLE, ROOT, VISITORS, records, right_name, run, side_by_side
 
 import mien
+from mien import pipeline
+from mien.evaluate import evaluate
 from mien.pipeline.catalogue import MODULES, choice_of, get_method
 from mien.pipeline.method import advanced
 
@@ -134,3 +136,19 @@ def test_a_recipe_typed_on_windows_is_the_same_recipe(recipe):
 def test_a_wrong_recipe_names_the_cause_before_anything_is_enrolled(recipe, text, cause):
     with pytest.raises(mien.UsageError, match=cause), mien.Gallery(method=recipe(text)) as gallery:
         gallery.enroll("Ada", VISITORS / "s12-5.png")
+
+
+def test_a_new_method_takes_one_file_and_one_catalogue_line(tmp_path, monkeypatch):
+    page = (ROOT / "docs/architecture.md").read_text()
+    (tmp_path / "tiny.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    monkeypatch.setattr(pipeline, "__path__", [*pipeline.__path__, str(tmp_path)])
+    monkeypatch.setitem(MODULES, "tiny", "Tiny grey crops.")
+
+    assert "tiny" in mien.methods()
+    with mien.Gallery(tmp_path / "gallery", method="tiny") as gallery:
+        gallery.enroll_folder(PEOPLE, cropped=True)
+    with mien.Gallery(tmp_path / "gallery") as gallery:
+        reports = gallery.identify_all(VISITORS, cropped=True)
+        assert ranked_first((report.file, report.faces) for report in reports) > 0.7
+    assert mien.verify(PEOPLE / "s12/1.png", PEOPLE / "s12/1.png", method="tiny").same
+    assert evaluate(PEOPLE, ["tiny"], cropped=True).results[0].rates["rank1"].value > 0.7

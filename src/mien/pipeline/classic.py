@@ -7,7 +7,7 @@ from mien.light.exposure import log_image
 from mien.linalg import Array, unit
 from mien.media.photo import Photo, Pixels
 from mien.pipeline.align import SIZE, aligned, steady_eyes
-from mien.pipeline.method import Method, Strangers
+from mien.pipeline.method import Describer, Method, Strangers
 from mien.subspace.regional import RegionalDiscriminant
 
 # Faces are nearly symmetric, and a turn of the head is not.
@@ -23,15 +23,11 @@ def gabor_vector(crop: Pixels) -> Array:
     return unit((grid + _MIRROR_SHARE * (gabor.mirrored(grid) - grid)).ravel())
 
 
-class GaborDescriber:
-    enrols_differently = False
+class GaborDescriber(Describer):
     recipe = (
         f"log Gabor grid 1: crop {SIZE}, wavelengths {gabor.WAVELENGTHS}, "
         f"{gabor.DIRECTIONS} directions, mirror {_MIRROR_SHARE}"
     )
-
-    def load(self) -> None:
-        """There is nothing to load."""
 
     def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
         return gabor_vector(aligned(photo, steady_eyes(face)))

@@ -14,21 +14,17 @@ from mien.media.photo import Photo
 from mien.models import files
 from mien.pipeline import classic
 from mien.pipeline.align import SIZE, aligned, eyes_in, steady_eyes
-from mien.pipeline.method import Method
+from mien.pipeline.method import Describer, Method
 from mien.pipeline.staged import staged
 
 
 @dataclass(frozen=True)
-class PixelDescriber:
+class PixelDescriber(Describer):
     size: tuple[int, int]
-    enrols_differently = False
 
     @property
     def recipe(self) -> str:
         return f"grey pixels 1: crop {self.size}"
-
-    def load(self) -> None:
-        """There is nothing to load."""
 
     def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
         return aligned(photo, steady_eyes(face), self.size).ravel() / np.float32(255)

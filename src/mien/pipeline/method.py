@@ -24,8 +24,11 @@ class Describer(Protocol):
     @property
     def enrols_differently(self) -> bool:
         """Whether `enrolling` changes the vector."""
+        return False
 
-    def load(self) -> None: ...
+    def load(self) -> None:
+        """Get any model ready now, so that a missing one fails before a photo is read."""
+        return
 
     def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array: ...
 

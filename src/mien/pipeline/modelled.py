@@ -60,7 +60,7 @@ class _FittingDetector:
 
 
 @dataclass(frozen=True)
-class _ViewDescriber:
+class _ViewDescriber(Describer):
     """The vector of a face's own view, then that of each synthesised pose.
 
     Only enrolling needs the poses, so a probe repeats its own view in their place.
@@ -82,9 +82,6 @@ class _ViewDescriber:
     @property
     def enrols_differently(self) -> bool:
         return bool(self.poses)
-
-    def load(self) -> None:
-        """The model came with the recipe."""
 
     @one_blas_thread
     def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:

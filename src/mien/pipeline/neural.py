@@ -12,7 +12,7 @@ from mien.media.photo import Photo
 from mien.models import files
 from mien.models.cards import EMBEDDER_SIDE
 from mien.models.runtime import Network
-from mien.pipeline.method import Method, Strangers
+from mien.pipeline.method import Describer, Method, Strangers
 
 TEMPLATE = np.array(
     [
@@ -25,13 +25,17 @@ TEMPLATE = np.array(
 )
 
 
-class Embedder:
+class Embedder(Describer):
     enrols_differently = True
 
     def __init__(self, model: files.Model) -> None:
         self._network = Network(model, EMBEDDER_SIDE)
-        card = model.card
-        self.recipe = f"weights {card.sha256}, ({card.channels} - {card.mean}) / {card.std}"
+        self._card = model.card
+
+    @property
+    def recipe(self) -> str:
+        card = self._card
+        return f"weights {card.sha256}, ({card.channels} - {card.mean}) / {card.std}"
 
     def load(self) -> None:
         self._network.load()
