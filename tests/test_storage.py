@@ -152,6 +152,15 @@ def test_a_wrong_file_gets_advice_and_is_left_alone(enrolled, spoil, advice):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "damage", ["found SET place = x'00'", "found SET place = '7'", "found_crops SET vector = 'x'"]
+)
+def test_a_scanned_value_of_the_wrong_kind_gets_advice(enrolled, damage):
+    run("group", *NEWCOMER, "-g", path := enrolled())
+    sql(path, f"UPDATE {damage}")
+    assert "Restore a backup" in run("groups", "list", "-g", path, status=1).stderr
+
+
 def test_a_damaged_fit_is_noticed_and_a_rebuild_mends_it(enrolled):
     path = enrolled()
     replace_bytes(path, lambda data: data[:-99_000] + bytes(50) + data[-98_950:])

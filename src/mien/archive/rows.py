@@ -109,4 +109,5 @@ def faces_by_photo(store: Store, recognised: dict[int, Recognised]) -> dict[int,
                 eyes_found=eyes_found,
             )
 
-    return {photo: sorted(faces(found), key=lambda face: face.box) for photo, found in rows.items()}
+    with store.parsing():
+        return {photo: sorted(faces(found), key=lambda f: f.box) for photo, found in rows.items()}

@@ -72,6 +72,7 @@ _ADVICE = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
     sqlite3.SQLITE_FULL: "was left as it was, because the disk is full. Free some space",
     sqlite3.SQLITE_IOERR: "was left as it was, because the disk failed or is full. Check the disk",
+    sqlite3.SQLITE_TOOBIG: "was left as it was: its fit would pass 1 GB. Use the neural method",
     sqlite3.SQLITE_BUSY: "is locked by another program. Try again when that has finished",
     sqlite3.SQLITE_READONLY: "is read-only. Check the permissions of it and its folder",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of it and its folder",

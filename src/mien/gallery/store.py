@@ -4,7 +4,8 @@ import difflib
 import io
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -167,7 +168,7 @@ class Store(Database):
     def read_vectors(self, query: str) -> tuple[Array, Labels]:
         """The vectors and the numbers of a query that selects a number and a vector."""
         numbers, joined, lengths = [], bytearray(), set()
-        with self.transaction() as connection:
+        with self.transaction() as connection, self.parsing():
             for number, vector in connection.execute(query):
                 numbers.append(number)
                 joined += vector
@@ -203,8 +204,14 @@ class Store(Database):
             return connection.execute(statement, values).fetchall()
 
     def read_box(self, text: str) -> Array:
-        try:
+        with self.parsing():
             return np.array(json.loads(text), float).reshape(4)
+
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Damage that SQLite cannot see shows as a value of the wrong kind."""
+        try:
+            yield
         except (ValueError, TypeError) as error:
             raise GalleryError(f"{self.label} is damaged. Restore a backup.") from error
 
