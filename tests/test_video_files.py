@@ -24,10 +24,12 @@ UNEVEN = (0, 40, 80, 120, 600, 1000, 1040, 1800, 2000)
 
 def encoded(path, frames, times=None, codec="libx264", rotation=0, **options):
     with av.open(str(path), "w", options=options) as file:
-        stream = file.add_stream(codec, 25, {"crf": "20", "cpu-used": "8"}, bit_rate=2_000_000)
-        stream.height, stream.width = np.rot90(frames[0], -rotation // 90).shape[:2]
+        quality = {"libx264": {"crf": "20"}, "libvpx-vp9": {"crf": "20", "cpu-used": "8"}}
+        stream = file.add_stream(codec, 25, quality.get(codec), bit_rate=2_000_000)
+        context = stream.codec_context
+        context.height, context.width = np.rot90(frames[0], -rotation // 90).shape[:2]
         if times:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for number, pixels in enumerate(frames):
@@ -254,6 +256,18 @@ def test_the_marked_copy_never_replaces_an_input(clip, enrolled, tmp_path):
     assert (clip.read_bytes(), gallery.read_bytes()) == before
 
 
+def test_the_marked_copy_replaces_an_earlier_one_but_no_other_video(clip, enrolled, tmp_path):
+    other = encoded(tmp_path / "other.mp4", shots((S12, 3)))
+    before, watch = other.read_bytes(), ("watch", clip, "-g", enrolled(), "--draw")
+    assert "another video" in run(*watch, other, status=2).stderr
+    assert other.read_bytes() == before
+    (tmp_path / "marked.mp4").touch()
+    for _ in ("an empty file", "an earlier copy"):
+        run(*watch, tmp_path / "marked.mp4")
+        with av.open(tmp_path / "marked.mp4") as marked:
+            assert len(list(marked.decode())) == 50
+
+
 def test_enrolling_a_clip_takes_sharp_varied_frames_once(method, tmp_path):
     numbers = (1, 2, 3) if method == "neural" else (1,)  # To classic, a jump cut is another face.
     poses = [portrait(PEOPLE / f"s12/{number}.png") for number in numbers]
@@ -287,3 +301,9 @@ def test_a_full_disk_leaves_no_marked_copy(clip, enrolled, tmp_path):
     )
     assert "disk full" in done.stderr
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_giant_frames_are_refused_before_any_is_read(tmp_path):
+    (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 Cmono\nFRAME\n")
+    with pytest.raises(mien.VideoError, match="over 100 megapixels"):
+        read_file(tmp_path / "a.y4m")

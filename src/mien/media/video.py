@@ -39,10 +39,12 @@ _CONTAINERS = {
     "yuv4mpegpipe": rb"YUV4MPEG2 ",
 }
 _HEADER_BYTES = 600
+_MOST_FRAME_PIXELS = 100_000_000  # Three times 8K.
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MOST_BAD_FRAMES_IN_A_ROW = 300
 _FASTEST_RATE = 240
 _LONGEST_PAUSE_WRITTEN = 60
+_OUR_MARK = b"\0\0\0\x0cfreemien"  # An MP4 box that players pass over.
 _settings_lock = threading.Lock()
 
 
@@ -109,6 +111,8 @@ class Writer:
     def __init__(self, path: Path, rate: float) -> None:
         if path.suffix.lower() != ".mp4" or path.is_dir():
             raise UsageError(f"The marked copy must be a file whose name ends in .mp4, not {path}.")
+        if is_video(path) and not _is_marked_copy(path):
+            raise UsageError(f"{path} is another video. Give the marked copy a new name.")
         self._path, self._rate = path, round(rate, 2)
         self._file, self._cleanup = cv2.VideoWriter(), ExitStack()
         self._last: Frame | None = None
@@ -151,7 +155,9 @@ class Writer:
             self._last = None
             try:  # OpenCV does not report a failure to write the index.
                 read_file(self._draft)
-            except VideoError as error:
+                with self._draft.open("ab") as file:
+                    file.write(_OUR_MARK)
+            except (VideoError, OSError) as error:
                 raise self._disk_full() from error
             self._draft.replace(self._path)
 
@@ -171,6 +177,12 @@ class Writer:
             self._file.open(_local(self._draft), cv2.CAP_FFMPEG, codec, self._rate, (width, height))
         if not self._file.isOpened():
             raise VideoError(f"Could not write {width} x {height} video to {self._path}.")
+
+
+def _is_marked_copy(path: Path) -> bool:
+    with _opened(path) as file:
+        file.seek(max(0, path.stat().st_size - len(_OUR_MARK)))
+        return file.read() == _OUR_MARK
 
 
 def _file_frames(path: str | os.PathLike[str]) -> Frames:
@@ -202,6 +214,9 @@ def _decoding(path: str | os.PathLike[str]) -> Iterator[tuple[cv2.VideoCapture, 
         capture.open(_local(path), cv2.CAP_FFMPEG)
     try:
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        sides = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        if math.prod(sides) > _MOST_FRAME_PIXELS:
+            raise VideoError(f"{path} has frames of over {_MOST_FRAME_PIXELS // 10**6} megapixels.")
         if not any(capture.grab() for _ in range(_MOST_BAD_FRAMES_IN_A_ROW)):
             why = ": it ended early" if cut_short else ""
             raise VideoError(f"{path} has no frames that can be read{why}.")

@@ -51,10 +51,10 @@ class Watch(Iterator[Sighting]):
         self._stop = threading.Event()
         self._on_named, self._on_frame = on_named, on_frame
         frames, rate = open_source(source, fps, live, self._stop)
-        self._writer = None if draw is None else Writer(Path(draw), rate)
         is_file = isinstance(source, str | os.PathLike)
         if draw and is_file and Path(draw).exists() and Path(draw).samefile(source):  # type: ignore[arg-type]
             raise UsageError(f"{draw} is the video being read. Give the marked copy another name.")
+        self._writer = None if draw is None else Writer(Path(draw), rate)
         self._namer = Namer(gallery, false_alarms)
         method = self._namer.index.method
         self._tracker = Tracker(method, self._namer.match, cropping=learn_strangers)
