@@ -122,7 +122,7 @@ def test_false_alarms_may_be_a_percentage(enrolled):
         (["--known", PEOPLE, "--json", "--csv"], "not both"),
         (["--known", PEOPLE, "--method", "magic"], "mien methods"),
         (["--known", PEOPLE, "--false-alarms", "5"], "1 stranger in 100"),
-        (["--known", "absent"], "not a folder"),
+        (["--known", "absent"], "does not exist"),
     ],
 )
 def test_wrong_usage_exits_with_2(arguments, cause):
@@ -171,3 +171,11 @@ def test_the_main_methods_start_without_the_research_libraries(enrolled, method)
         [sys.executable, "-c", program, enrolled(method), S06], text=True
     )
     assert not {"sklearn", "scipy", "faiss", "distributed"} & set(loaded.split())
+
+
+def test_a_gallery_that_can_name_nobody_says_why(enrolled, tmp_path):
+    photo = VISITORS / "s12-5.png"
+    run("enrol", tmp_path / "nothing", "-g", tmp_path / "empty", status=2)
+    assert "Nobody is enrolled" in run("identify", photo, "-g", tmp_path / "empty").stderr
+    assert "no names" in run("identify", photo, "-g", enrolled("eigenfaces")).stderr
+    assert run("identify", photo, "-g", enrolled()).stderr == "1 photo, 1 face, 1 named.\n"

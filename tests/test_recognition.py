@@ -142,3 +142,15 @@ def test_marks_may_overhang_any_picture(numbers, side):
     picture = mien.draw(np.zeros((side, 2 * side, 3), np.uint8), faces)
     assert picture.size == (2 * side, side)
     assert picture.getbbox()  # The name is moved into view.
+
+
+def test_a_crowd_is_named_as_its_faces_are_one_by_one(models, monkeypatch):
+    photos = sorted(PEOPLE.glob("*/*.png"))
+    rows = [np.asarray(side_by_side(*photos[start::5])) for start in range(5)]
+    with mien.Gallery(method="neural") as gallery:
+        gallery.enroll_folder(PEOPLE)
+        together = gallery.identify(np.vstack(rows))
+        monkeypatch.setattr("mien.gallery.look._CROWD", 999)
+        assert together == gallery.identify(np.vstack(rows))
+    assert len(together) == 40
+    assert len({face.name for face in together} - {None}) == 10

@@ -4,6 +4,7 @@ from .errors import FaceError as FaceError
 from .errors import GalleryError as GalleryError
 from .errors import MienError as MienError
 from .errors import ModelError as ModelError
+from .errors import NotFoundError as NotFoundError
 from .errors import PhotoError as PhotoError
 from .errors import UsageError as UsageError
 from .errors import VideoError as VideoError

@@ -40,6 +40,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        cmd_name = "enroll" if cmd_name == "enrol" else cmd_name
         if cmd_name not in _COMMANDS:
             return None
         module = importlib.import_module(f"mien.cli.{_COMMANDS[cmd_name]}")

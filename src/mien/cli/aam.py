@@ -50,7 +50,7 @@ def _editing(command: _Command) -> _Command:
 
 @click.group()
 def aam() -> None:
-    """Fit landmarks, relight and turn faces, with an active appearance model."""
+    """Fit landmarks, relight and turn faces with an appearance model."""
 
 
 @aam.command()
@@ -62,7 +62,7 @@ def aam() -> None:
 @_choice("--update", UPDATES, "How the search moves.")
 @click.option("--components/--no-components", default=True, help="Refine eyes, nose and mouth.")
 @click.option("--lights", type=_FOLDER, help="Learn real lights: a folder a person, as in Yale B.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.seed
 def train(
     folder: str, output: Path, force: bool, lights: str | None, seed: int, **settings: Any
 ) -> None:

@@ -78,6 +78,8 @@ def find(name: str, path: Path, as_json: bool, xmp: bool, short_names: bool) -> 
     """List the scanned photos of a person."""
     with mien.Gallery(path, create=False) as gallery:
         reports: Reports = archive.Archive(gallery).find(name)
+    if not reports:
+        notice("Only photos that `mien group -g` has scanned are searched.")
     reports = _tagged(reports, short_names) if xmp else reports
     if not as_json:
         for report in reports:

@@ -30,9 +30,13 @@ def cascade() -> None:
     help="Each halves the false hits, and loses a few faces.",
 )
 @click.option(
-    "--boost", type=click.Choice(["adaboost", "floatboost"]), default="adaboost", show_default=True
+    "--boost",
+    type=click.Choice(["adaboost", "floatboost"]),
+    default="adaboost",
+    show_default=True,
+    help="FloatBoost needs fewer stumps, and trains more slowly.",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.seed
 def train(
     faces: str,
     backgrounds: str,

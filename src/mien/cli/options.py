@@ -24,7 +24,9 @@ _gallery = functools.partial(
 )
 gallery, optional_gallery = _gallery(required=True), _gallery()
 photos = click.argument("photos", nargs=-1, required=True)
-method = click.option("--method", metavar="M", help="See `mien methods`.")
+method = click.option(
+    "--method", metavar="M", help="See `mien methods`. By default the gallery's, or neural."
+)
 cropped = click.option(
     "--cropped", is_flag=True, help="Each photo is one cropped face: do not look for it."
 )
@@ -40,6 +42,9 @@ as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one row 
 draw = click.option("--draw", type=FOLDER, help="Write copies with the faces marked.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the per-photo work on this Dask cluster."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Another gives other random draws."
 )
 output = click.option("--output", "-o", type=FILE, required=True, help="The new file.")
 force = click.option("--force", is_flag=True, help="Replace that file if it exists.")

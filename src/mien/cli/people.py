@@ -127,6 +127,7 @@ def forget(name: str, path: Path, yes: bool) -> None:
     """Erase a person and all that was learnt from them."""
     with mien.Gallery(path, create=False) as gallery:
         if not yes:
+            gallery.store.person(name)  # A misspelt name is better known before the question.
             click.confirm(f"Erase {name} from {path} for good?", abort=True, err=True)
         gallery.forget(name)
     print(f"Forgot {name}.")

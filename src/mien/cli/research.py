@@ -22,7 +22,7 @@ from mien.cli.terminal import counted, notice, print_json, print_table, printabl
 )
 @click.option("--train", metavar="K", type=int, help="Photos enrolled a person.")
 @click.option("--repeats", type=int, default=10, show_default=True, help="Random splits.")
-@click.option("--seed", type=int, default=0, show_default=True)
+@options.seed
 @click.option(
     "--false-accepts",
     type=options.share,

@@ -47,7 +47,7 @@ def watch(
     draw: Path | None,
     learn_strangers: bool,
 ) -> None:
-    """Follow the faces in a video or from a camera, and name each once.
+    """Follow and name the faces in a video or from a camera.
 
     CAMERA is a number: 0 is the first. Ctrl-C stops, and finishes the output.
     """

@@ -31,10 +31,11 @@ class Protocol:
     seed: int = 0
 
     def __str__(self) -> str:
-        drawn = f"{self.train} photos a person, {self.repeats} random splits"
+        each = f"{self.train} photo{'s' * (self.train != 1)} a person"
+        drawn = f"{each}, {self.repeats} random splits"
         return {
             "random": drawn,
-            "first": f"the first {self.train} photos a person",
+            "first": f"the first {each}",
             "light-subsets": "trained on light subset 1",
             "open-set": f"open set, {drawn}",
         }.get(self.kind or "", self.kind or "")

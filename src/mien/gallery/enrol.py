@@ -41,8 +41,8 @@ def by_folder(folder: str | os.PathLike[str]) -> dict[Input, str | None]:
     """Each file under `folder`, with the name of the top folder that it is in."""
     if not Path(folder).is_dir():
         raise UsageError(
-            f"{folder} is not a folder. Give a folder with one folder of photos a person, "
-            "or a name for these photos."
+            f"{folder} {'is not a folder' if os.path.exists(folder) else 'does not exist'}. Give a "
+            "folder with one folder of photos a person, or a name for these photos (--name)."
         )
     places = {item: Path(item.label).relative_to(folder).parts for item in inputs(folder)}
     return {item: parts[0] if len(parts) > 1 else None for item, parts in places.items()}
@@ -62,7 +62,7 @@ def enrol(
         if isinstance(item.source, str | os.PathLike):
             check_header(Path(item.source))
         if (given := names[item]) is None:
-            reason = "not in a person's folder; move it to one, or give a name"
+            reason = "not in a person's folder; move it to one, or give a name (--name)"
             return _skipped(item.label, None, reason)
         try:
             name = clean_name(given)

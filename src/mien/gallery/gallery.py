@@ -1,5 +1,6 @@
 """The gallery as users see it."""
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,8 @@ from mien.pipeline.catalogue import MODULES, choice_of, get_method, ready_method
 from mien.pipeline.method import Method
 from mien.pipeline.recipe import Choice
 from mien.types import FALSE_ALARMS, Enrolment, Face, Person, Progress, Report
+
+log = logging.getLogger("mien")
 
 
 class Gallery:
@@ -105,7 +108,8 @@ class Gallery:
     ) -> Iterator[Report[Face]]:
         """A report for each photo in files and folders, made on all cores, in input order."""
         # What is wrong with the gallery shows now, not when iterating.
-        self.threshold(false_alarms)
+        if hindrance := self.index().hindrance(false_alarms):
+            log.warning("%s", hindrance)
 
         def identified() -> Iterator[Report[Face]]:
             with workers(scheduler) as (looker, threads):
@@ -216,7 +220,7 @@ class Gallery:
             raise GalleryError(
                 f"{self.store.label} was made with other weights or settings than {method.name} "
                 f"has now, so its vectors cannot be compared. Set MIEN_MODELS as it was then, or "
-                f"run `mien rebuild` on it. It holds: {stored.recipe}"
+                f"run `mien rebuild` on it. It was made with: {stored.recipe.partition(';')[0]}"
             )
         return ready_method(method.choice)
 

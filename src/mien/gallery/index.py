@@ -37,6 +37,19 @@ class Index:
         calibration = Calibration(method.strangers, len(people), measured, store.threshold_shift())
         return cls(method, [names[person] for person in people], fitted, calibration)
 
+    def hindrance(self, false_alarms: float) -> str | None:
+        """Why hardly a face could get a name, if that is so."""
+        threshold = self.calibration.threshold(false_alarms)
+        if not self.names:
+            return "Nobody is enrolled, so every face is unknown."
+        if 1 <= threshold < math.inf:
+            return (
+                f"To keep to the false alarms allowed, {self.method.name} needs a score of "
+                f"{threshold:.2f}, where an enrolled photo itself scores 1. Expect a ranking but "
+                "no names: enrol more people, allow more false alarms, or use another method."
+            )
+        return None
+
     def scores(self, vectors: Array) -> Array:
         """A row for each vector and a column for each name."""
         return self.method.matcher.scores(self.fitted, vectors)

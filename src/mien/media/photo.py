@@ -49,6 +49,9 @@ class Photo:
             self._levels.append(_checked_array(source))
             self.size = source.shape[1], source.shape[0]
             return
+        if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+            kind = type(source).__name__
+            raise PhotoError(f"a photo is a path, bytes, a PIL image or an array, not {kind}")
         with _as_photo_error():
             if isinstance(source, Image.Image):
                 _check_size(*source.size)
