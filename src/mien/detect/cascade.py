@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.detect.detection import Detection, distinct
 from mien.detect.pupils import TYPICAL_EYES, find_pupils
-from mien.detect.scanner import Scanner
+from mien.detect.scanner import Scanner, merged
 from mien.light.exposure import lift_shadows
 from mien.linalg import Array
 from mien.media.photo import Photo, grey
@@ -14,7 +14,8 @@ from mien.media.photo import Photo, grey
 _FILE = "haarcascade_frontalface_alt2.xml"
 _SMALL_PHOTO_PIXELS, _MOST_SCANNED_PIXELS = 250_000, 300_000
 _USUAL_WINDOW = 20
-_LEAST_HITS = 3
+_GROWTH = 1.1
+_LEAST_HITS = 4
 _SURE_HITS = 8
 _FULL_CONFIDENCE_HITS = 30
 # Where the eyes are taken to be in a cropped face: from its centre, over the root of its area.
@@ -59,11 +60,19 @@ class Cascade:
         return Detection(np.array([0, 0, *size]), np.vstack([eyes, eyes]), 1, eyes_found=False)
 
     def _scan(self, photo: Photo, scale: float, brighten: bool = False) -> tuple[Array, Array]:
+        """Boxes and their hits. Every second size of window is enough where faces are plain."""
+        windows = self._windows(photo, scale, brighten)
+        boxes, hits = merged(windows, _LEAST_HITS // 2)
+        if len(hits) and hits.min() >= _SURE_HITS:
+            return boxes, 2 * hits
+        between = self._windows(photo, scale / _GROWTH, brighten)
+        return merged(np.vstack([windows, between]), _LEAST_HITS)
+
+    def _windows(self, photo: Photo, scale: float, brighten: bool) -> Array:
         image = grey(photo.scaled(scale))
         margin = min(image.shape) // 8  # The box of a tightly cropped face overhangs the photo.
         image = np.pad(lift_shadows(image) if brighten else image, margin, "edge")
-        boxes, hits = self._scanner.scan(image, _LEAST_HITS)
-        return (boxes - margin) / scale, hits
+        return (self._scanner.scan(image, _GROWTH**2) - (margin, margin, 0, 0)) / scale
 
 
 def _first_scale(pixels: int) -> float:

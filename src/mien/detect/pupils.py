@@ -132,8 +132,8 @@ def _eye(image: Array) -> Array | None:
 
 
 def _hits(scanner: Scanner, pixels: Pixels, place: tuple[float, float]) -> Array:
-    boxes, _ = scanner.scan(pixels, widths=_HIT_WIDTHS)
-    places: Array = boxes[:, :2] - 0.5 + place * (boxes[:, 2:] - boxes[:, :2])
+    windows = scanner.scan(pixels, widths=_HIT_WIDTHS)
+    places: Array = windows[:, :2] - 0.5 + place * windows[:, 2:]
     return places
 
 

@@ -18,6 +18,7 @@ _NO_CASCADES = (
     "pip install --force-reinstall opencv-contrib-python-headless"
 )
 _NOT_A_CASCADE = "This is not an OpenCV cascade in XML, such as `mien cascade train` writes."
+_FINER = 4  # OpenCV merges in whole numbers.
 
 
 class Scanner:
@@ -49,18 +50,24 @@ class Scanner:
         with self._classifiers.borrowed():
             pass
 
-    def scan(
-        self, image: Pixels, least_hits: int = 0, widths: tuple[int, int] = (0, 0)
-    ) -> tuple[Array, Array]:
-        """Boxes in a grey image, and how many windows were merged into each.
+    def scan(self, image: Pixels, growth: float = 1.1, widths: tuple[int, int] = (0, 0)) -> Array:
+        """Every accepted window of a grey image, as x, y, width and height.
 
-        With `least_hits` 0 every accepted window is a box. `widths` bounds their size.
+        Each size of window is `growth` times the last, and `widths` bounds them.
         """
         least, most = ((width, width) for width in widths)
         with self._classifiers.borrowed() as classifier:
-            found, hits = classifier.detectMultiScale2(image, 1.1, least_hits, 0, least, most)
-        corners, sides = np.hsplit(np.reshape(found, (-1, 4)).astype(float), 2)
-        return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
+            found = classifier.detectMultiScale(image, growth, 0, 0, least, most)
+        return np.reshape(found, (-1, 4)).astype(float)
+
+
+def merged(windows: Array, least_hits: int) -> tuple[Array, Array]:
+    """A box for each place where at least so many windows agree, and their number."""
+    # OpenCV's threads report in any order.
+    ordered = sorted((windows * _FINER).round().astype(int).tolist())
+    found, hits = cv2.groupRectangles(ordered, least_hits - 1, 0.2)
+    corners, sides = np.hsplit(np.reshape(found, (-1, 4)) / _FINER, 2)
+    return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
 
 
 def _parse(xml: str, trusted: bool) -> "cv2.CascadeClassifier":

@@ -79,7 +79,7 @@ class Backgrounds:
         windows = sliding_window_view(image, (WINDOW, WINDOW))
         corners: Labels
         if scanner:
-            corners = scanner.scan(image, widths=(WINDOW, WINDOW))[0][:, :2].astype(int)
+            corners = scanner.scan(image, widths=(WINDOW, WINDOW))[:, :2].astype(int)
             corners = corners[np.lexsort(corners.T)]  # OpenCV's threads report in any order.
         else:
             corners = np.random.default_rng(view).integers(windows.shape[1::-1], size=(64, 2))
