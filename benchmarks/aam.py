@@ -7,13 +7,12 @@ menpofit "numpy<2" "scipy<1.12" "opencv-python-headless<4.11" setuptools
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from common import DATA, print_table
+from common import DATA, MIEN, in_turns, print_table, timed
 
 from mien import aam
 from mien.aam.lights import still_eyes
@@ -27,23 +26,13 @@ INNER = slice(27, None)  # Yale B's crops cut off the jaw and the brows.
 FIVE = [31, 36, 67, 48, 54]
 
 
-def timed(*arguments):
-    """The seconds and the peak megabytes of a mien command."""
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "mien", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
-
-
 def beside_menpofit(training, testing, folder):
     for file in [*(face.photo for face in training), *(DATA / "muct").glob("*.csv")]:
         (folder / file.name).symlink_to(file.resolve())
-    seconds, memory = timed("aam", "train", folder, "-o", folder / "model.npz")
+    seconds, memory, _ = timed(MIEN, "aam", "train", folder, "-o", folder / "model.npz")
     model, probes = aam.AAM.load(folder / "model.npz"), appearance.probes(testing)
     files = [str(face.photo) for face in testing]
-    batch = min(timed("aam", "fit", *files, "--model", folder / "model.npz")[0] for _ in range(3))
+    (batch,) = in_turns([MIEN, "aam", "fit", *files, "--model", folder / "model.npz"], runs=3)
     for probe in probes:
         probe.photo.scaled(1)
     began = time.perf_counter()

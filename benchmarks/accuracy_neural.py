@@ -5,10 +5,21 @@ None of those is scored here; 17 of them only fill the gallery up to 300.
 """
 
 import functools
+import tempfile
+from pathlib import Path
 
 import numpy as np
-from common import central_vector, nearest_to, percent, photos_by_person, print_table
+from common import (
+    FACE_RECOGNITION,
+    central_vector,
+    nearest_to,
+    percent,
+    photos_by_person,
+    print_table,
+    timed,
+)
 from opencv_loop import SAME_PERSON, OpenCV
+from scipy.spatial.distance import cdist
 
 import mien
 from mien.models.files import in_use
@@ -24,11 +35,21 @@ peer = OpenCV(*(model.fetch() for model in in_use()))
 peer_vector = functools.cache(functools.partial(central_vector, peer))
 
 
-def peer_names(enrolled, probes):
+def closest_names(vector_of, metric, farthest, enrolled, probes):
+    """As the peers' examples do: the closest enrolled photo, if within a fixed distance."""
     names = [name for name, photos in enrolled.items() for _ in photos]
-    known = np.array([peer_vector(photo) for photos in enrolled.values() for photo in photos])
-    scores = np.array([peer_vector(probe) for probe in probes]) @ known.T
-    return [names[row.argmax()] if row.max() >= SAME_PERSON else None for row in scores]
+    known = [vector_of(photo) for photos in enrolled.values() for photo in photos]
+    distances = np.nan_to_num(cdist(list(map(vector_of, probes)), known, metric), nan=np.inf)
+    return [names[row.argmin()] if row.min() <= farthest else None for row in distances]
+
+
+def face_recognition_vectors():
+    names = [*scored, *fillers][: max(DRAWS)]
+    photos = [photo for name in names for photo in people[name]] + strangers
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(__file__).with_name("face_recognition_vectors.py")
+        timed(FACE_RECOGNITION, script, out := Path(folder, "vectors.npy"), *photos)
+        return dict(zip(photos, np.load(out), strict=True))
 
 
 def mien_names(enrolled, probes):
@@ -54,12 +75,16 @@ def row(size, draws, label, name_all):
     return size, label, percent(right), percent(wrong), percent(alarms)
 
 
+tools = {
+    "mien": mien_names,
+    "OpenCV": functools.partial(closest_names, peer_vector, "cosine", 1 - SAME_PERSON),
+}
+if FACE_RECOGNITION:
+    vector_of = face_recognition_vectors().get
+    tools["face_recognition"] = functools.partial(closest_names, vector_of, "euclidean", 0.6)
+
 print("Embedder:", in_use()[1].card.name)
 print_table(
     ("People", "Tool", "Named rightly", "Named wrongly", "Strangers named"),
-    (
-        row(size, draws, *tool)
-        for size, draws in DRAWS.items()
-        for tool in (("mien", mien_names), ("OpenCV", peer_names))
-    ),
+    (row(size, draws, *tool) for size, draws in DRAWS.items() for tool in tools.items()),
 )

@@ -1,14 +1,11 @@
 """Grouping: its accuracy on LFW, how it scales, and a rescan beside the first scan."""
 
 import resource
-import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from common import DATA, nearest_to, photos_by_person, print_table
+from common import DATA, MIEN, in_turns, nearest_to, photos_by_person, print_table, timed
 
 import mien
 from mien.archive import Archive
@@ -57,19 +54,8 @@ def scaling(count):
 
 def rescan(folder):
     with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            Path(sys.executable).with_name("mien"),
-            "group",
-            DATA / folder,
-            "-g",
-            f"{scratch}/g",
-        ]
-        times = []
-        for _ in range(4):
-            start = time.perf_counter()
-            subprocess.run(command, capture_output=True, check=True)
-            times.append(time.perf_counter() - start)
-    first, again = times[0], np.median(times[1:])
+        command = MIEN, "group", DATA / folder, "-g", f"{scratch}/g"
+        first, (again,) = timed(*command).seconds, in_turns(command, runs=3)
     return folder, f"{first:.2f} s", f"{again:.2f} s", f"{first / again:.0f}x"
 
 

@@ -2,16 +2,56 @@
 
 import logging
 import os
+import statistics
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+MIEN = Path(sys.executable).with_name("mien")
+# An interpreter with: dlib-bin "setuptools<81" numpy pillow click face_recognition_models,
+# and then face_recognition with --no-deps. Without it, that peer is left out.
+FACE_RECOGNITION = os.environ.get("FACE_RECOGNITION_PYTHON")
+# Started from a small process, because a child's peak memory begins at its parent's.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, usage.ru_maxrss // 1024, file=sys.stderr)
+sys.exit(status)
+"""
 
 # Photos that are skipped show in the figures; a line for each would bury them.
 logging.getLogger("mien").setLevel(logging.ERROR)
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: int
+    output: str
+
+
+def timed(*command, **options):
+    """A whole process. It may skip some photos, as `enroll` does, but not fail outright."""
+    command = [sys.executable, "-S", "-c", STOPWATCH, *map(str, command)]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    *notices, figures = done.stderr.splitlines()
+    if done.returncode > 1 or any(line.startswith(("Error:", "Traceback")) for line in notices):
+        raise SystemExit(f"{command[4:8]} failed: {notices}")
+    seconds, megabytes = figures.split()
+    return Run(float(seconds), int(megabytes), done.stdout)
+
+
+def in_turns(*commands, runs=5):
+    """Median times, after a run that warms the caches."""
+    rounds = [[timed(*command).seconds for command in commands] for _ in range(runs + 1)][1:]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def photos_by_person(pattern, person_of=lambda path: path.parent.name):

@@ -1,6 +1,6 @@
-"""The classical peer: OpenCV's Haar cascade and LBPH, with a gallery of the first photo alone.
+"""The classical peer: OpenCV's Haar cascade and LBPH. It imports nothing of mien.
 
-Usage: python lbph_loop.py PHOTO...
+Usage: python lbph_loop.py MODEL.yml PHOTO...
 """
 
 import sys
@@ -18,10 +18,21 @@ def largest_face(grey):
     return None
 
 
+def faces(photos):
+    for photo in photos:
+        if (face := largest_face(cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE))) is not None:
+            yield photo, face
+
+
+def save_model(photos, path):
+    crops = [face for _, face in faces(photos)]
+    model = cv2.face.LBPHFaceRecognizer.create()
+    model.train(crops, np.arange(len(crops)))
+    model.write(str(path))
+
+
 if __name__ == "__main__":
     model = cv2.face.LBPHFaceRecognizer.create()
-    for photo in sys.argv[1:]:
-        if (face := largest_face(cv2.imread(photo, cv2.IMREAD_GRAYSCALE))) is not None:
-            if model.empty():
-                model.train([face], np.zeros(1, int))
-            print(photo, model.predict(face))
+    model.read(sys.argv[1])
+    for photo, face in faces(sys.argv[2:]):
+        print(photo, model.predict(face))

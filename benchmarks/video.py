@@ -9,17 +9,15 @@ import itertools
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import av
-import cv2
+import inputs
 import numpy as np
-from common import DATA, percent, photos_by_person, print_table
+from common import DATA, MIEN, percent, photos_by_person, print_table, timed
+from inputs import FPS, swaying
 from PIL import Image
 
 import mien
@@ -27,25 +25,11 @@ from mien.geometry.boxes import overlaps
 from mien.media.video import read_file
 from mien.models.files import in_use
 
-MIEN = Path(sys.executable).with_name("mien")
-FPS, SHOT_FRAMES, SHOTS = 30, 90, 10
+SHOT_FRAMES, SHOTS = 90, 10
 
 
 def imm():
     return photos_by_person("imm_frontal/*.jpg", lambda path: path.name[:2])
-
-
-def swaying(photo, size, count, grain=2):
-    """Frames of a photo that fills their height, as if from a camera held in the hand."""
-    pixels = np.asarray(Image.open(photo).convert("RGB"))
-    middle = np.array(pixels.shape[1::-1]) / 2
-    noise = np.random.default_rng(0).normal(0, grain, (size[1] + 64, size[0], 3)).astype(np.int8)
-    for i in range(count):
-        scale = size[1] / len(pixels) * (1 + 0.05 * np.sin(i / 23))
-        matrix = cv2.getRotationMatrix2D(middle, 4 * np.sin(i / 17), scale)
-        matrix[:, 2] += np.array(size) * (0.5 + 0.05 * np.sin(i / np.array([13, 29]))) - middle
-        frame = cv2.warpAffine(pixels, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        yield cv2.add(frame, noise[i * 37 % 64 :][: size[1]], dtype=cv2.CV_8U)
 
 
 def shots(folder, method, size):
@@ -56,43 +40,34 @@ def shots(folder, method, size):
     with mien.Gallery(gallery, method=method) as enrolled:
         for name in filter(None, names):
             enrolled.enroll(name, people[name][:3])
-    with av.open(clip, "w") as file:
-        stream = file.add_stream("libx264", FPS, {"preset": "veryfast"})
-        stream.width, stream.height = size
-        for photos in people.values():
-            for frame in swaying(photos[-1], size, SHOT_FRAMES):
-                file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        file.mux(stream.encode())
+    inputs.clip([Image.open(photos[-1]) for photos in people.values()], size, SHOT_FRAMES, clip)
     return gallery, clip, names
-
-
-def timed(command, **options):
-    start = time.perf_counter()
-    output = subprocess.run(command, capture_output=True, check=True, **options).stdout
-    return time.perf_counter() - start, output
 
 
 def watched(gallery, clip, names, **options):
     """The median time of the whole process, and a row about its answers."""
-    runs = [timed([MIEN, "watch", clip, "-g", gallery, "--json"], **options) for _ in range(3)]
-    seen = [json.loads(line) for line in runs[0][1].splitlines()]
+    runs = [timed(MIEN, "watch", clip, "-g", gallery, "--json", **options) for _ in range(3)]
+    seen = [json.loads(line) for line in runs[0].output.splitlines()]
     right = sum(one["name"] == name for one, name in zip(seen, names, strict=False))
     late = max(abs(one["start"] - i * SHOT_FRAMES / FPS) for i, one in enumerate(seen))
-    return statistics.median(run[0] for run in runs), (len(seen), right, f"{late:.2f} s")
+    return statistics.median(run.seconds for run in runs), (len(seen), right, f"{late:.2f} s")
 
 
 ANSWERS = (f"Sightings of {SHOTS}", "Right", "Worst start")
 
 
 def speed(folder):
-    gallery, clip, names = shots(folder, "neural", (1280, 720))
-    ours, answers = watched(gallery, clip, names)
     np.save(folder / "known.npy", np.eye(SHOTS, 128, dtype=np.float32))
-    loop = Path(__file__).with_name("opencv_loop.py")
-    models = (model.fetch() for model in in_use())
-    theirs, _ = timed([sys.executable, loop, *models, folder / "known.npy", clip])
-    row = f"{ours:.2f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x", *answers
-    print_table(("30 s of 720p: mien", "OpenCV loop", "Speed", *ANSWERS), [row])
+    loop = [Path(__file__).with_name("opencv_loop.py"), *(model.fetch() for model in in_use())]
+
+    def row(size):
+        gallery, clip, names = shots(folder, "neural", size)
+        ours, answers = watched(gallery, clip, names)
+        theirs = timed(sys.executable, *loop, folder / "known.npy", clip).seconds
+        return f"{size[1]}p", f"{ours:.2f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x", *answers
+
+    header = "30 s of", "mien", "OpenCV loop", "Speed", *ANSWERS
+    print_table(header, map(row, ((1280, 720), (1920, 1080))))
 
 
 def classic(folder):
@@ -161,7 +136,9 @@ def signers(_):
 def memory(_):
     """An hour at 2 frames a second, with another face every 20 seconds."""
     people, fps, rows = imm(), 2, []
-    scenes = [list(swaying(photos[-1], (192, 144), 20 * fps)) for photos in people.values()]
+    scenes = [
+        list(swaying(Image.open(photos[-1]), (192, 144), 20 * fps)) for photos in people.values()
+    ]
 
     def frames():
         for i, frame in enumerate(itertools.cycle(itertools.chain(*scenes))):
@@ -190,7 +167,7 @@ def strangers(_):
             for name, photos in people[:20]:
                 gallery.enroll(name, photos[::5])
             for _, photos in people[20:]:
-                frames = [next(swaying(photo, (240, 320), 1)) for photo in photos]
+                frames = [next(swaying(Image.open(photo), (240, 320), 1)) for photo in photos]
                 events, options = [], {"false_alarms": false_alarms}
                 seen = list(mien.watch(frames, gallery, fps=3, on_named=events.append, **options))
                 live.append(bool(events))

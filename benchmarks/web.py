@@ -2,19 +2,16 @@
 
 import http.client
 import re
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from common import DATA, print_table
+from common import DATA, MIEN, print_table, timed
+from endpoints import served
 
 SECONDS, CLIENTS, ROUNDS = 60, 8, 4
-MIEN = Path(sys.executable).with_name("mien")
 PHOTOS = sorted(DATA.glob("muct/*/*.jpg"))
 START = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.jpg"\r\n\r\n'
 BODIES = [START + photo.read_bytes() + b"\r\n--b--\r\n" for photo in PHOTOS]
@@ -39,12 +36,9 @@ def load(link, clients, seconds):
         return sum(pool.map(client, range(clients)), Counter())
 
 
-def rows(gallery, server):
-    link = urlsplit(server.stdout.readline().strip())
+def rows(gallery, server, link):
     for part in range(1, ROUNDS + 1):
-        start = time.perf_counter()
-        subprocess.run([MIEN, "identify", *PHOTOS, *gallery, "--json"], capture_output=True)
-        direct = len(PHOTOS) / (time.perf_counter() - start)
+        direct = len(PHOTOS) / timed(MIEN, "identify", *PHOTOS, "-g", gallery, "--json").seconds
         statuses = load(link, CLIENTS, SECONDS / ROUNDS)
         served = statuses.pop(200) / (SECONDS / ROUNDS)
         memory = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
@@ -54,14 +48,7 @@ def rows(gallery, server):
 
 
 with tempfile.TemporaryDirectory() as folder:
-    gallery = ("-g", f"{folder}/gallery")
-    subprocess.run([MIEN, "enroll", DATA / "orl", *gallery], capture_output=True)
-    serve = [MIEN, "serve", *gallery, "--port", "0"]
-    with subprocess.Popen(
-        serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as server:
-        try:
-            header = ("Seconds", "HTTP photos/s", "CLI photos/s", "Share", "Errors", "Memory")
-            print_table(header, rows(gallery, server))
-        finally:
-            server.terminate()
+    timed(MIEN, "enroll", DATA / "orl", "-g", gallery := Path(folder, "gallery"))
+    with served(gallery) as running:
+        header = ("Seconds", "HTTP photos/s", "CLI photos/s", "Share", "Errors", "Memory")
+        print_table(header, rows(gallery, *running))
