@@ -5,6 +5,7 @@ import pytest
 from conftest import PEOPLE, VISITORS
 
 import mien
+from mien.archive import Archive
 from mien.gallery import learning
 
 NEWCOMER = sorted(VISITORS.glob("stranger-s34*"))
@@ -67,6 +68,19 @@ def test_a_newcomer_who_takes_a_merged_persons_number_does_not_take_their_face(
         assert gallery.store.person("New") == number
         assert next(iter(scores(gallery, PEOPLE / "s27/1.png"))) == "s12"
         assert gallery.identify(NEWCOMER[1])[0].name == "New"
+
+
+def test_a_rejected_face_leaves_the_template_without_a_refit(enrolled, models):
+    with mien.Gallery(enrolled("neural")) as gallery:
+        archive, before = Archive(gallery), stored_fit(gallery)
+        kept, rejected = (report.faces[0] for report in archive.scan(NEWCOMER))
+        archive.name(kept.group, "New")
+        from_both = scores(gallery, NEWCOMER[0])["New"]
+        archive.reject([rejected.id])
+        assert scores(gallery, NEWCOMER[0])["New"] > from_both
+        assert stored_fit(gallery) == before
+        archive.reject([kept.id])
+        assert "New" not in gallery.index().names
 
 
 def test_enough_new_faces_bring_a_refit(enrolled):

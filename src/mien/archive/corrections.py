@@ -8,7 +8,7 @@ import numpy as np
 from mien.archive.rows import State, drop_empty_groups, new_group
 from mien.errors import GalleryError, NotFoundError, UsageError
 from mien.gallery.crops import Crop, same_place
-from mien.gallery.learning import refit, refit_if_due
+from mien.gallery.learning import refit_if_due
 from mien.gallery.scanned import recognise_groups
 from mien.gallery.store import NewFace, Store, vector_from
 from mien.linalg import spread_out
@@ -20,11 +20,11 @@ _ENROLLED_A_GROUP = 20
 
 def name_group(store: Store, method: Method, group: int, name: str) -> None:
     before = _person_of(store, group)
-    if renamed := before is not None and before != store.find(name):
+    if before is not None and before != store.find(name):
         store.query("UPDATE groups SET person = NULL WHERE id = ?", group)
         _disown(store, before, _faces_of(store, group))
     _give(store, group, store.add_person(name))
-    (refit if renamed else refit_if_due)(store, method.matcher)
+    refit_if_due(store, method.matcher)
 
 
 def merge_groups(store: Store, method: Method, groups: Sequence[int]) -> int:
@@ -67,7 +67,7 @@ def move_out(store: Store, method: Method, parts: Sequence[Sequence[int]]) -> li
     for person, faces in disowned.items():
         _disown(store, person, faces)
     if disowned:
-        refit(store, method.matcher)
+        refit_if_due(store, method.matcher)
     return groups
 
 
@@ -99,6 +99,7 @@ def _give(store: Store, group: int, person: int) -> None:
 
 
 def _disown(store: Store, person: int, faces: Sequence[int]) -> None:
+    store.mark_unlearnt(person)
     for face in faces:
         store.query("INSERT OR IGNORE INTO rejections VALUES (?, ?)", person, face)
         store.query(

@@ -59,7 +59,7 @@ _FORMAT_1 = (
         PRIMARY KEY (face, person))""",
     "CREATE TABLE fit (id INTEGER PRIMARY KEY CHECK (id = 1), arrays BLOB NOT NULL)",
 )
-# The people who gained faces after the fit was made.
+# The people whose faces changed after the fit was made.
 _FORMAT_2 = (
     "CREATE TABLE unlearnt (person INTEGER PRIMARY KEY REFERENCES people ON DELETE CASCADE)",
 )

@@ -37,7 +37,7 @@ def refit(store: Store, matcher: Matcher) -> None:
 
 
 def refit_if_due(store: Store, matcher: Matcher) -> None:
-    """After people gained faces. A few among many are left to `current_fit`."""
+    """Changes to a few people among many are left to `current_fit`."""
     faces, unlearnt = store.face_counts()
     few = faces >= _ALWAYS_REFIT_BELOW and 0 < unlearnt <= _MOST_UNLEARNT_SHARE * faces
     if not (few and isinstance(matcher, TemplateMatcher) and store.has_fit()):
@@ -45,13 +45,12 @@ def refit_if_due(store: Store, matcher: Matcher) -> None:
 
 
 def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
-    """The stored fit, with new templates for those who gained faces after it was made."""
+    """The stored fit, with new templates for those whose faces changed after it was made."""
     fitted, (vectors, owners) = store.fit(), store.unlearnt_vectors()
     if fitted is None or not len(owners) or not isinstance(matcher, TemplateMatcher):
         return fitted
     changed, labels = np.unique(owners, return_inverse=True)
-    # Someone who was merged into another is gone.
-    kept = np.isin(fitted["people"], list(store.names().keys() - set(changed.tolist())))
+    kept = np.isin(fitted["people"], store.learnt_people())
     new = {"people": changed, "templates": matcher.templates(fitted, class_means(vectors, labels))}
     for name, rows in new.items():
         old = fitted[name] if kept.all() else fitted[name][kept]

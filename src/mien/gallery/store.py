@@ -101,7 +101,7 @@ class Store(Database):
         self.query("UPDATE OR IGNORE faces SET person = ? WHERE person = ?", to, person)
         self.query("UPDATE groups SET person = ? WHERE person = ?", to, person)
         self.query("UPDATE OR IGNORE rejections SET person = ? WHERE person = ?", to, person)
-        self._mark_unlearnt(to)
+        self.mark_unlearnt(to)
 
     def remove(self, person: int) -> None:
         self.query("DELETE FROM people WHERE id = ?", person)
@@ -121,7 +121,7 @@ class Store(Database):
         return self.person(name)
 
     def add(self, name: str, face: NewFace) -> None:
-        self._mark_unlearnt(person := self.add_person(name))
+        self.mark_unlearnt(person := self.add_person(name))
         self.query(
             "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             person,
@@ -152,13 +152,19 @@ class Store(Database):
         only = "" if person is None else f"AND person = {person:d}"
         return self.read_vectors(f"{_VECTORS} {only}")
 
+    def mark_unlearnt(self, person: int) -> None:
+        """Note that the person's faces are no longer those that the fit was made from."""
+        self.query("INSERT OR IGNORE INTO unlearnt VALUES (?)", person)
+
+    def learnt_people(self) -> list[int]:
+        return [id for (id,) in self.query("SELECT id FROM people WHERE id NOT IN unlearnt")]
+
     def unlearnt_vectors(self) -> tuple[Array, Labels]:
-        """All the vectors of those who gained some after the fit was made."""
         theirs = "person IN unlearnt" if self.format_version() > 1 else "FALSE"
         return self.read_vectors(f"{_VECTORS} AND {theirs}")
 
     def face_counts(self) -> tuple[int, int]:
-        """Of all people, and of those who gained faces after the fit was made."""
+        """Of all people, and of the unlearnt."""
         ((faces, unlearnt),) = self.query(
             "SELECT (SELECT count(*) FROM faces), count(*) FROM faces "
             "WHERE vector NOT NULL AND person IN unlearnt"
@@ -214,9 +220,6 @@ class Store(Database):
             yield
         except (ValueError, TypeError) as error:
             raise GalleryError(f"{self.label} is damaged. Restore a backup.") from error
-
-    def _mark_unlearnt(self, person: int) -> None:
-        self.query("INSERT OR IGNORE INTO unlearnt VALUES (?)", person)
 
     def _needs_rebuild(self) -> GalleryError:
         return GalleryError(f"{self.label} holds damaged vectors. Run `mien rebuild` on it.")
