@@ -307,3 +307,7 @@ def test_giant_frames_are_refused_before_any_is_read(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 Cmono\nFRAME\n")
     with pytest.raises(mien.VideoError, match="over 100 megapixels"):
         read_file(tmp_path / "a.y4m")
+
+
+def test_identify_points_a_video_to_watch(clip, enrolled):
+    assert "mien watch" in run("identify", clip, "-g", enrolled(), status=1).stderr

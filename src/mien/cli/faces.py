@@ -7,7 +7,7 @@ import click
 import mien
 from mien.cli import options
 from mien.cli.reports import drawn, finish, output_format, print_reports
-from mien.cli.terminal import print_json, progress_bar
+from mien.cli.terminal import notice, print_json, progress_bar
 from mien.errors import FaceError, UsageError
 
 
@@ -58,6 +58,11 @@ def identify(
                 scheduler=scheduler,
             )
             counts = print_reports(drawn(reports, photos, draw), form, naming=True)
+    if counts["failed"]:
+        from mien.media.video import is_video
+
+        if any(map(is_video, photos)):
+            notice("For a video, use `mien watch`.")
     finish(counts, naming=True)
 
 
