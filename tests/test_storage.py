@@ -81,6 +81,15 @@ def test_a_full_disk_loses_nothing(enrolled, room):
     assert whole_state(path) == before
 
 
+def test_a_fit_too_large_to_store_loses_nothing(enrolled):
+    before = whole_state(path := enrolled())
+    with mien.Gallery(path) as gallery:
+        gallery.store._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 100_000)
+        with pytest.raises(mien.GalleryError, match="fit would pass"):
+            gallery.enroll("New", NEWCOMER)
+    assert whole_state(path) == before
+
+
 def test_two_writers_and_a_reader_run_together(tmp_path):
     path, names = tmp_path / "new.mien", sorted(folder.name for folder in PEOPLE.iterdir())
     for part in (0, 1):
