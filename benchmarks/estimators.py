@@ -46,6 +46,7 @@ def compare(contenders):
     taken = {name: [] for name in contenders}
     for _ in range(RUNS):
         for name, fit in contenders.items():
+            time.sleep(0.3)  # The last library's threads spin for a while, and would slow the next.
             start = time.perf_counter()
             fit()
             taken[name].append(time.perf_counter() - start)
