@@ -271,6 +271,15 @@ def regions():
     return read
 
 
+def test_short_names_write_sidecars_only_with_xmp(archive, gallery, photos):
+    archive.name(faces(archive, photos)["00.png"].group, "Ada")
+    find = ("find", "Ada", "-g", gallery.store.label, "--short-names")
+    assert "needs --xmp" in run(*find).stderr
+    assert not list(photos.glob("*.xmp"))
+    run(*find, "--xmp")
+    assert (photos / "00.xmp").exists()
+
+
 @pytest.mark.parametrize("name", ["<b>x</b>", "=1+1", "../a", "Zoë & {co}"])
 def test_sidecars_hold_names_as_text_and_originals_stay(archive, gallery, photos, regions, name):
     face = faces(archive, photos)["00.png"]

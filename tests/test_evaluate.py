@@ -83,6 +83,12 @@ def test_no_photo_is_on_both_sides_of_a_split(counts, kind):
             assert set(np.bincount(dataset.labels[train])) <= {0, 2}
 
 
+@pytest.mark.parametrize("kind", ["first", "leave-one-out"])
+def test_a_protocol_says_when_it_has_no_use_for_train(kind, caplog):
+    Protocol(kind, 2).settled(load(PEOPLE))
+    assert ("no effect" in caplog.text) == (kind == "leave-one-out")
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -56,7 +56,7 @@ def group(
         reports: Reports = archive.Archive(gallery).scan(
             photos, cropped=cropped, prune_folders=prune, progress=progress, scheduler=scheduler
         )
-    reports = _tagged(reports, short_names) if xmp else reports
+    reports = _tagged(reports, xmp, short_names)
     if not as_json:
         rows: list[Sequence[object]] = [("GROUP", "NAME", "FACE", "FILE", "NOTE")]
         faces = [(face, report.file) for report in reports for face in report.faces]
@@ -80,7 +80,7 @@ def find(name: str, path: Path, as_json: bool, xmp: bool, short_names: bool) -> 
         reports: Reports = archive.Archive(gallery).find(name)
     if not reports:
         notice("Only photos that `mien group -g` has scanned are searched.")
-    reports = _tagged(reports, short_names) if xmp else reports
+    reports = _tagged(reports, xmp, short_names)
     if not as_json:
         for report in reports:
             print(printable(report.file))
@@ -146,10 +146,13 @@ def reject(faces: tuple[int, ...], path: Path) -> None:
     print(f"Took out {counted(len(faces), 'face')}.")
 
 
-def _tagged(reports: Reports, short_names: bool) -> Reports:
-    tagged, written = archive.write_sidecars(reports, short_names)
-    notice(f"Wrote {counted(written, 'sidecar')}.")
-    return tagged
+def _tagged(reports: Reports, xmp: bool, short_names: bool) -> Reports:
+    if xmp:
+        reports, written = archive.write_sidecars(reports, short_names)
+        notice(f"Wrote {counted(written, 'sidecar')}.")
+    elif short_names:
+        notice("Wrote no sidecars: --short-names needs --xmp.")
+    return reports
 
 
 def _finish(reports: Reports, as_json: bool, summary: str) -> None:

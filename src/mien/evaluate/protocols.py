@@ -1,5 +1,6 @@
 """Which photos are enrolled and which are probes. A split is plain data."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from mien.errors import DataError, UsageError
 from mien.evaluate.dataset import LIGHT_SUBSET, Dataset
 from mien.linalg import Labels
 from mien.pipeline.recipe import one_of
+
+log = logging.getLogger("mien")
 
 KINDS = ("random", "first", "leave-one-out", "light-subsets", "open-set", "pairs")
 _STRANGER_SHARE = 1 / 3
@@ -60,9 +63,11 @@ class Protocol:
         train = half if self.train is None else self.train
         if min(train, self.repeats) < 1 or self.seed < 0:
             raise UsageError("train and repeats must be at least 1, and seed at least 0.")
-        needed = {"random": 2, "first": 2, "open-set": 2}.get(kind, 0)
-        if (counts > train).sum() < needed:
-            raise DataError(f"Fewer than {needed} people have more than {train} photos.")
+        if kind in ("random", "first", "open-set"):
+            if (counts > train).sum() < 2:
+                raise DataError(f"Fewer than 2 people have more than {train} photos.")
+        elif self.train:
+            log.warning("train has no effect: %s sets which photos are enrolled.", kind)
         return replace(self, kind=kind, train=train)
 
     def splits(self, dataset: Dataset) -> Iterator[Split]:
