@@ -60,7 +60,8 @@ def test_each_photo_that_is_not_enrolled_says_why(gallery, tmp_path):
     Image.new("L", (99, 99), 128).save(tmp_path / "Ada/wall.png")
     (tmp_path / "Ada/cut.png").write_bytes(ADA[2].read_bytes()[:999])
     reasons = [outcome.reason for outcome in gallery.enroll_folder(tmp_path)]
-    assert reasons[:3] == ["damaged photo: image file is truncated", None, "no face found"]
+    assert reasons[0].startswith("damaged photo: image file is truncated")  # Pillow may add more.
+    assert reasons[1:3] == [None, "no face found"]
     assert "answer for strangers" in reasons[3]
     assert "not in a person's folder" in reasons[-1]
     assert counts(gallery) == {"Ada": 1}

@@ -105,7 +105,8 @@ def test_the_content_decides_what_a_file_is(suffix, codec, tmp_path):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_file_cut_short_keeps_its_sightings_and_says_so(name, enrolled, tmp_path):
     frames = shots((S06, 20), (S12, 30))
-    path = encoded(tmp_path / name, frames, codec="mpeg4", movflags="faststart")
+    index_first = {"movflags": "faststart"} if name.endswith("mp4") else {}
+    path = encoded(tmp_path / name, frames, codec="mpeg4", **index_first)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     done = run("watch", path, "-g", enrolled(), "--json", status=1)
     assert [seen["name"] for seen in records(done)][:2] == ["s06", "s12"]
