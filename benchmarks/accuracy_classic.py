@@ -3,9 +3,13 @@
 No setting was chosen on Yale or on these MUCT people (every second one). MUCT has at most three
 frontal photos of a person, so one light is enrolled, from cameras a, d and e, and the probes are
 camera a under the other lights. Yale's photos are drawn at random, without its duplicates.
+"Among LFW" galleries also hold 100 LFW people, so that the set's camera is the odd one.
 """
 
 import functools
+import shutil
+import tempfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -18,6 +22,7 @@ import mien
 DRAWS = {1: 30, 5: 15}
 DRAWS_AT_FULL_SIZE = 10
 
+scratch = tempfile.TemporaryDirectory()
 muct = dict(list(photos_by_person("muct/*/*[ade]-*.jpg").items())[1::2])
 yale = {
     name: list({photo.read_bytes(): photo for photo in photos}.values())
@@ -38,15 +43,25 @@ def split_yale(photos, rng):
     return shuffled[:3], shuffled[3:], photos
 
 
-def mien_answers(enrolled, probes):
+def mien_answers(enrolled, probes, path=None):
     """The closest person to each probe, and the name given."""
-    with mien.Gallery(method="classic") as gallery:
+    with mien.Gallery(path, method="classic") as gallery:
         for name, photos in enrolled.items():
             gallery.enroll(name, photos)
         for report in gallery.identify_all(probes):
             judged = [face for face in report.faces if face.candidates]
             face = max(judged, key=lambda face: face.score, default=None)
             yield (face.candidates[0].name, face.name) if face else (None, None)
+
+
+def among_lfw(enrolled, probes):
+    folder = Path(scratch.name)
+    if not (folder / "lfw").exists():
+        others = [item for item in photos_by_person("lfw/*/*.jpg").items() if len(item[1]) >= 3]
+        with mien.Gallery(folder / "lfw", method="classic") as gallery:
+            for name, photos in others[-100:]:
+                gallery.enroll(name, photos[:3])
+    return mien_answers(enrolled, probes, shutil.copy(folder / "lfw", folder / "mixed"))
 
 
 @functools.cache
@@ -89,7 +104,10 @@ print_table(
     (
         row(*data, size, *tool)
         for *data, most in (("MUCT", muct, split_muct, 18), ("Yale", yale, split_yale, 11))
-        for size in (1, 5, most)
-        for tool in (("mien", mien_answers), ("Haar + LBPH", peer_answers))[: 1 + (size == most)]
+        for size, *tool in (
+            *((size, "mien", mien_answers) for size in (1, 5, most)),
+            (most, "Haar + LBPH", peer_answers),
+            *((size, "mien, among LFW", among_lfw) for size in (1, 5)),
+        )
     ),
 )

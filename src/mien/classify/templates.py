@@ -10,10 +10,10 @@ class MeanTemplates:
     """A mean cancels the noise of single photos, and search costs one product a person."""
 
     def fit(self, vectors: Array, labels: Labels) -> Fitted:
-        return {"templates": self.templates({}, class_means(vectors, labels))}
+        return self.templates({}, class_means(vectors, labels))
 
-    def templates(self, fitted: Fitted, means: Array) -> Array:
-        return unit(means)
+    def templates(self, fitted: Fitted, means: Array) -> Fitted:
+        return {"templates": unit(means)}
 
     def scores(self, fitted: Fitted, vectors: Array) -> Array:
         """For vectors of length 1."""

@@ -62,8 +62,14 @@ def calibrate(
     enrolled = np.isin(keys, list(map(name_key, index.names)))
     own, rival = np.full((2, len(keys)), -np.inf)
     for row in np.flatnonzero(faces.sound).tolist():
-        for name, score in reversed(index.search(faces.probing[row : row + 1])[0]):
-            (own if name_key(name) == keys[row] else rival)[row] = score
+        ranking = index.search(faces.probing[row : row + 1])[0]
+        for name, score in reversed(ranking):
+            # Less what this person's threshold has above the gallery's, so that one limit fits all.
+            margin = round(score - index.threshold(false_alarms, name) + previous, 4)
+            if name_key(name) != keys[row]:
+                rival[row] = margin
+            elif name == ranking[0].name:
+                own[row] = margin
 
     strangers = rival[~enrolled & faces.sound]
     needed = math.ceil(math.log(1 - _CONFIDENCE) / math.log(1 - false_alarms))
@@ -86,7 +92,7 @@ def calibrate(
         needed,
         int((strangers >= previous).sum()),
         int(enrolled.sum()),
-        int(((own >= threshold) & (own > rival)).sum()),
+        int((own >= threshold).sum()),
         len(faces.errors),
     )
 

@@ -76,14 +76,13 @@ def identify(
         if not len(train):
             raise UsageError("no face was found in the training photos; are they --cropped?")
         people, first, classes = np.unique(labels[train], return_index=True, return_inverse=True)
-        threshold = np.inf
+        thresholds = np.full(len(people), np.inf)
         with _timed(seconds, "fit"):
             fitted = matcher.fit(faces.enrolling[train], classes)
             if false_alarms:
                 measured = measure_strangers(matcher, faces.enrolling[train], classes)
-                threshold = Calibration(method.strangers, len(people), measured).threshold(
-                    false_alarms
-                )
+                calibration = Calibration(method.strangers, len(people), measured)
+                thresholds = calibration.thresholds(false_alarms, fitted)
         for samples in _chunks(split.probes):
             with _timed(seconds, "match"):
                 scores = matcher.scores(fitted, faces.probing[samples])
@@ -93,7 +92,8 @@ def identify(
             rows["stranger"] = ~np.isin(labels[samples], labels[split.train])
             rows["rival"] = train[first[np.where(own, -np.inf, scores).argmax(axis=1)]]
             rows["decided"] = false_alarms is not None
-            rows["named"] = (rows["best_score"] >= threshold) & faces.sound[samples]
+            passed = rows["best_score"] >= thresholds[scores.argmax(axis=1)]
+            rows["named"] = passed & faces.sound[samples]
             probes.append(rows)
             kept = ~own & (rng.random(own.shape) < _MOST_IMPOSTOR_SCORES / comparisons)
             impostors.append(_comparisons(samples[kept.nonzero()[0]], scores[kept]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,6 +55,16 @@ class Index:
         """A row for each vector and a column for each name."""
         return self.method.matcher.scores(self.fitted, vectors)
 
+    def thresholds(self, false_alarms: float) -> Array:
+        """One for each name."""
+        return self.calibration.thresholds(false_alarms, self.fitted)
+
+    def threshold(self, false_alarms: float, name: str | None) -> float:
+        """The score that earns this name; for any other, the least that earns a name."""
+        if name not in self._columns:
+            return self.calibration.threshold(false_alarms)
+        return float(self.thresholds(false_alarms)[self._columns[name]])
+
     def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
         """The closest people to each vector, closest first."""
         if not self.names:
@@ -62,7 +73,6 @@ class Index:
 
     def decide(self, seen: Sequence[Seen], false_alarms: float) -> list[Face]:
         """Name the faces of one photo."""
-        threshold = self.calibration.threshold(false_alarms)
         described = [face for face in seen if face.vector is not None]
         vectors = np.array([face.vector for face in described])
         ranked = dict(zip(described, self.search(vectors) if described else (), strict=True))
@@ -70,13 +80,14 @@ class Index:
         faces = []
         for face in seen:
             candidates = ranked.get(face, ())
-            score = candidates[0].score if candidates else None
+            name, score = (candidates[0].name, candidates[0].score) if candidates else (None, None)
+            threshold = self.threshold(false_alarms, name)
             reason = face.flaw or (None if math.isfinite(threshold) else UNCALIBRATED)
             named = score is not None and score >= threshold and not reason
             faces.append(
                 Face(
                     **vars(face.place),
-                    name=candidates[0].name if named else None,
+                    name=name if named else None,
                     score=score,
                     threshold=threshold if math.isfinite(threshold) else None,
                     candidates=candidates,
@@ -84,6 +95,10 @@ class Index:
                 )
             )
         return _each_name_once(faces)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
 
     def _closest(self, scores: Array) -> tuple[Candidate, ...]:
         # A few passes of argmax are several times faster than a partial sort.

@@ -51,8 +51,8 @@ def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
         return fitted
     changed, labels = np.unique(owners, return_inverse=True)
     kept = np.isin(fitted["people"], store.learnt_people())
-    new = {"people": changed, "templates": matcher.templates(fitted, class_means(vectors, labels))}
-    for name, rows in new.items():
+    new = {"people": changed, **matcher.templates(fitted, class_means(vectors, labels))}
+    for name in new.keys() & fitted:  # An older fit may have no distances.
         old = fitted[name] if kept.all() else fitted[name][kept]
-        fitted[name] = np.concatenate([old, rows])
+        fitted[name] = np.concatenate([old, new[name]])
     return fitted

@@ -45,13 +45,14 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
         return np.column_stack([scores.argmax(axis=1), scores.max(axis=1)])
 
     votes = in_batches(closest, vectors)
-    threshold = index.calibration.threshold(FALSE_ALARMS)
     ballots, places = np.unique(
         np.column_stack([groups, votes[:, 0].astype(int)]), axis=0, return_inverse=True
     )
     counts, sizes = np.bincount(places), np.bincount(groups)
     means = np.bincount(places, votes[:, 1]) / counts
-    won = (2 * counts > sizes[ballots[:, 0]]) & (means >= threshold)
+    won = (2 * counts > sizes[ballots[:, 0]]) & (
+        means >= index.thresholds(FALSE_ALARMS)[ballots[:, 1]]
+    )
     return {
         group: Recognised(person, round(score, 4))
         for (group, column), score in zip(ballots[won].tolist(), means[won].tolist(), strict=True)

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from mien.errors import UsageError
-from mien.linalg import Array, Labels, spread_out
+from mien.linalg import Array, Fitted, Labels, spread_out
 from mien.pipeline.method import Matcher, Strangers
 
 # The target is a promise about galleries and strangers that nobody has measured, so aim below it.
@@ -17,6 +17,8 @@ _SAFETY = 3
 _HEAVY_TAIL = 0.006
 # The method's cautious figures weigh as much as this many enrolled people.
 _PRIOR_PEOPLE = 8
+# From usual to wholly unusual, in the median person's distances from the average face.
+_UNUSUAL_DISTANCES = 1.0, 1.4
 _FOLDS = 4
 _MOST_PEOPLE, _MOST_FACES = 400, 1600
 _NORMAL = NormalDist()
@@ -38,6 +40,22 @@ class Calibration:
         share = check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
         unshifted = self._from_pairs(self.prior, share) if self.prior else self._from_best(share)
         return round(unshifted + self.shift, 4)
+
+    def thresholds(self, false_alarms: float, fitted: Fitted) -> Array:
+        """Each person's own.
+
+        Faces from a camera unlike the gallery's lie far from its average face, all the same way,
+        and so resemble each other. What was measured on the rest does not hold for them, so their
+        threshold rises towards that of a small gallery in which nothing was measured.
+        """
+        usual = self.threshold(false_alarms)
+        if not self.prior or "distances" not in fitted:
+            return np.broadcast_to(usual, self.people)
+        small = Calibration(self.prior, min(self.people, _PRIOR_PEOPLE), shift=self.shift)
+        cautious = max(usual, small.threshold(false_alarms))
+        distances = fitted["distances"]
+        bounds = np.multiply(_UNUSUAL_DISTANCES, np.median(distances))
+        return np.interp(distances, bounds, [usual, cautious]).round(4)
 
     def _from_pairs(self, prior: Strangers, share: float) -> float:
         evidence = max(self.people - 2, 0)

@@ -46,8 +46,11 @@ class Matcher(Protocol):
 class TemplateMatcher(Matcher, Protocol):
     """Its fit has "templates", a row a person, so it can take in people without learning again."""
 
-    def templates(self, fitted: Fitted, means: Array) -> Array:
-        """The rows for people with these mean vectors."""
+    def templates(self, fitted: Fitted, means: Array) -> Fitted:
+        """The fit's rows for people with these mean vectors.
+
+        Beside "templates" there may be "distances" from the average face, for the thresholds.
+        """
 
 
 def advanced(matcher: Matcher, vectors: Array) -> tuple[Matcher, Array]:

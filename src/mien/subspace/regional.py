@@ -56,10 +56,10 @@ class RegionalDiscriminant:
                 padded[: len(variances)] = directions * np.sqrt(removed)[:, None]
 
         fitted = {"axes": axes, "centre": self._centre(means)}
-        return fitted | {"templates": self.templates(fitted, means)}
+        return fitted | self.templates(fitted, means)
 
     def scores(self, fitted: Fitted, vectors: Array) -> Array:
-        return self.templates(fitted, vectors) @ fitted["templates"].T
+        return self.templates(fitted, vectors)["templates"] @ fitted["templates"].T
 
     def _centre(self, means: Array) -> Array:
         """The average face. The plain mean of very few people would be too like each of them."""
@@ -68,11 +68,11 @@ class RegionalDiscriminant:
         centre: Array = mean + (down @ mean @ across.T - mean) / len(means)
         return centre
 
-    def templates(self, fitted: Fitted, vectors: Array) -> Array:
+    def templates(self, fitted: Fitted, vectors: Array) -> Fitted:
         regions = self._regions(self._maps(vectors) - fitted["centre"])
-        regions = unit(regions - regions @ fitted["axes"].mT @ fitted["axes"])
-        joined: Array = regions.swapaxes(0, 1).reshape(len(vectors), -1) / len(regions) ** 0.5
-        return joined
+        regions = regions - regions @ fitted["axes"].mT @ fitted["axes"]
+        joined = unit(regions).swapaxes(0, 1).reshape(len(vectors), -1) / len(regions) ** 0.5
+        return {"templates": joined, "distances": np.sqrt(np.vecdot(regions, regions)).mean(axis=0)}
 
     def _maps(self, vectors: Array) -> Array:
         return vectors.reshape(len(vectors), -1, *self.grid)

@@ -47,7 +47,7 @@ class Namer:
         if (index := self._gallery.index()).method.space == self.index.method.space:
             self.index = index
         best = self.closest(looks)
-        return best if best and best.score >= self._threshold(1) else None
+        return best if best and best.score >= self._threshold(best.name, 1) else None
 
     def closest(self, looks: Sequence[Look]) -> Candidate | None:
         if not looks or not self.index.names:
@@ -65,7 +65,7 @@ class Namer:
             track.announced = before
             return None
         chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
-        if track.score < self._threshold(chance * (chance + 1)):
+        if track.score < self._threshold(track.name, chance * (chance + 1)):
             return None
         track.announced = track.name
         return self._sighting(track, track.name)
@@ -88,9 +88,9 @@ class Namer:
             for rival in rivals
         )
 
-    def _threshold(self, chances: int) -> float:
+    def _threshold(self, name: str | None, chances: int) -> float:
         share = self._false_alarms / _SIGHTINGS_A_STRANGER / chances
-        return self.index.calibration.threshold(max(1e-9, share))
+        return self.index.threshold(max(1e-9, share), name)
 
     def _sighting(self, track: Track, name: str | None) -> Sighting:
         best = self.closest(track.looks)
