@@ -70,7 +70,9 @@ def test_a_dim_photo_is_still_named(gallery):
 
 def test_false_alarms_move_the_threshold(gallery):
     lax, usual, strict = (gallery.identify(S06, false_alarms=s)[0] for s in (0.2, 0.01, 1e-6))
-    assert lax.threshold < usual.threshold == gallery.threshold() < strict.threshold
+    assert lax.threshold < usual.threshold < strict.threshold
+    everyone = (face for report in gallery.identify_all(PEOPLE) for face in report.faces)
+    assert gallery.threshold() == min(face.threshold for face in everyone)
 
 
 @pytest.mark.parametrize("cropped", [False, True])

@@ -50,9 +50,8 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
     )
     counts, sizes = np.bincount(places), np.bincount(groups)
     means = np.bincount(places, votes[:, 1]) / counts
-    won = (2 * counts > sizes[ballots[:, 0]]) & (
-        means >= index.thresholds(FALSE_ALARMS)[ballots[:, 1]]
-    )
+    thresholds = index.thresholds(FALSE_ALARMS)[ballots[:, 1]]
+    won = (2 * counts > sizes[ballots[:, 0]]) & (means >= thresholds)
     return {
         group: Recognised(person, round(score, 4))
         for (group, column), score in zip(ballots[won].tolist(), means[won].tolist(), strict=True)
