@@ -60,12 +60,15 @@ def calibrate(
 
     keys = np.array([name_key(sample.person) for sample in dataset.samples])
     enrolled = np.isin(keys, list(map(name_key, index.names)))
+    # Scores are taken less what each person needs above the gallery, so that one limit fits all.
+    extra = dict(
+        zip(index.names, (index.thresholds(false_alarms) - previous).tolist(), strict=True)
+    )
     own, rival = np.full((2, len(keys)), -np.inf)
     for row in np.flatnonzero(faces.sound).tolist():
         ranking = index.search(faces.probing[row : row + 1])[0]
         for name, score in reversed(ranking):
-            # Less what this person's threshold has above the gallery's, so that one limit fits all.
-            margin = round(score - index.threshold(false_alarms, name) + previous, 4)
+            margin = round(score - extra[name], 4)
             if name_key(name) != keys[row]:
                 rival[row] = margin
             elif name == ranking[0].name:
