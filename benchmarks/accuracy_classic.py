@@ -54,14 +54,17 @@ def mien_answers(enrolled, probes, path=None):
             yield (face.candidates[0].name, face.name) if face else (None, None)
 
 
+@functools.cache
+def lfw_gallery():
+    others = [item for item in photos_by_person("lfw/*/*.jpg").items() if len(item[1]) >= 3]
+    with mien.Gallery(path := Path(scratch.name, "lfw"), method="classic") as gallery:
+        for name, photos in others[-100:]:
+            gallery.enroll(name, photos[:3])
+    return path
+
+
 def among_lfw(enrolled, probes):
-    folder = Path(scratch.name)
-    if not (folder / "lfw").exists():
-        others = [item for item in photos_by_person("lfw/*/*.jpg").items() if len(item[1]) >= 3]
-        with mien.Gallery(folder / "lfw", method="classic") as gallery:
-            for name, photos in others[-100:]:
-                gallery.enroll(name, photos[:3])
-    return mien_answers(enrolled, probes, shutil.copy(folder / "lfw", folder / "mixed"))
+    return mien_answers(enrolled, probes, shutil.copy(lfw_gallery(), Path(scratch.name, "mixed")))
 
 
 @functools.cache
