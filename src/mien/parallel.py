@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Generic, TypeVar
@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 # A thread sleeps while OpenVINO runs its request, so it takes several to keep a core busy.
 _THREADS_A_CORE = 2
 _AHEAD_A_THREAD = 4
+_CROWD = 32
 
 
 class Spares(Generic[Item]):
@@ -35,6 +36,16 @@ class Spares(Generic[Item]):
 def cores() -> int:
     """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_crowd(
+    work: Callable[[Item], Result], faces: Collection[Item], prepare: Callable[[], object]
+) -> list[Result]:
+    """Work on the faces of one photo. A crowd is worth all the cores, once `prepare` has run."""
+    if len(faces) < _CROWD:
+        return list(map(work, faces))
+    prepare()
+    return list(ordered_map(work, faces))
 
 
 def ordered_map(

@@ -37,7 +37,7 @@ class Cascade:
     def load(self) -> None:
         self._scanner.load()
 
-    def detect(self, photo: Photo) -> list[Detection]:
+    def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
         scale = _first_scale(math.prod(photo.size)) * self._scanner.window / _USUAL_WINDOW
         boxes, hits = self._scan(photo, scale)
         if hits.max(initial=0) < _SURE_HITS:

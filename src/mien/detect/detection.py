@@ -42,7 +42,8 @@ class Detector(Protocol):
     def load(self) -> None:
         """Get ready now, so that a missing model fails before any photo is read."""
 
-    def detect(self, photo: Photo) -> list[Detection]: ...
+    def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
+        """Every face. If the photo is known to be `upright`, no time goes into turning it."""
 
     def whole(self, photo: Photo) -> Detection:
         """The face of a photo that is known to be cropped to one."""

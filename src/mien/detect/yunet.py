@@ -1,85 +1,138 @@
-"""YuNet (Wu, Peng and Yu 2023), run at no more scales than a photo needs.
+"""Detecting faces with YuNet, at no more scales and turns than a photo needs.
 
-The network sees faces of about 10 to 300 pixels. A first look at reduced size finds all that are
-large enough to name at a quarter of the cost; only a sign of small faces earns a closer one.
+The network sees upright faces of about 10 to 300 pixels. A first pass at reduced size finds most
+at a quarter of the cost. Only a sign of small faces earns a closer pass, and only the lack of an
+upright face earns the quarter turns.
 """
 
-import functools
 import math
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from mien.detect.detection import Detection, distinct
-from mien.geometry.warp import rescale
+from mien.detect.detection import Detection
+from mien.detect.refinement import LEANING, Refiner, is_clear, roll
+from mien.detect.yunet_network import (
+    POINTS,
+    SCORE,
+    YuNetNetwork,
+    as_detection,
+    best_of_each,
+    moved,
+    sizes,
+)
+from mien.geometry.warp import inverse, placing
 from mien.light.exposure import is_dark, lift_shadows
 from mien.linalg import Array
-from mien.media.photo import Photo, Pixels
+from mien.media.photo import Photo, least_shrink
 from mien.models.files import Model
-from mien.models.runtime import Network
+from mien.parallel import map_crowd
 
 # A little under the customary 0.6, since reduced size and precision move scores both ways.
 LEAST_SCORE = 0.57
 
-_STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
 _FULL_SIZE_UP_TO_PIXELS = 250_000
-_FIRST_LOOK_PIXELS = 1_000_000
+_FIRST_PASS_PIXELS, _TURNED_PASS_PIXELS = 1_000_000, 100_000
 _LARGEST_FACE = 320
 _SMALL_FACE = 32
-_HINT_SCORE = 0.15
+_LEAST_REFINED_FACE, _LEAST_TURNED_FACE = 22, 48
 _SURE_SCORE = 0.8
 _CLOSE_UP_SIDE = 96
 # Where the five points of a typical face lie, as shares of a tight crop.
 _TYPICAL_POINTS = np.array([(0.3, 0.4), (0.7, 0.4), (0.5, 0.6), (0.34, 0.77), (0.66, 0.77)])
 
-# Candidates are rows of: score, box (4 values), points (10 values).
-_SCORE, _BOX, _POINTS = 0, slice(1, 5), slice(5, 15)
-
 
 class YuNet:
     def __init__(self, model: Model) -> None:
-        self._network = Network(model, None, _OUTPUTS)
+        self._network, self._refine = YuNetNetwork(model), Refiner(model)
 
     def load(self) -> None:
         self._network.load()
+        self._refine.load()
 
-    def detect(self, photo: Photo) -> list[Detection]:
-        first = scale = _first_scale(photo.size)
-        found = self._look(photo, scale)
-        small = _sizes(found) * scale < _SMALL_FACE
-        if scale < 1 and (small.any() or not _any_reach(found, LEAST_SCORE)):
-            # Where both looks see a small face, the closer one places it better.
-            found[small, _SCORE] = np.minimum(found[small, _SCORE], LEAST_SCORE)
-            found = np.vstack([found, self._look(photo, scale * 2)])
-        while min(photo.size) * scale > _LARGEST_FACE:
-            scale /= 4
-            found = np.vstack([found, self._look(photo, scale)])
-        if not _any_reach(found, _SURE_SCORE):
-            found = np.vstack([found, self._look_from_afar(photo)])
-        if not _any_reach(found, LEAST_SCORE) and is_dark(photo.scaled(first)):
-            found = self._look(photo, first, brighten=True)
-        return _detections(found[found[:, _SCORE] >= LEAST_SCORE])
+    def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
+        faces = self._refined(photo, _Scan(self._network, photo).faces())
+        standing = (face[SCORE] >= _SURE_SCORE and abs(roll(face)) < 2 * LEANING for face in faces)
+        if not upright and not any(standing):
+            faces = best_of_each(np.vstack([faces, self._turned_faces(photo)]))
+        return list(map(as_detection, faces))
 
     def whole(self, photo: Photo) -> Detection:
         size = np.array(photo.size, float)
-        faces = _detections(self._look_from_afar(photo, brighten=is_dark(photo.scaled(1))))
-        points = faces[0].points if faces else _TYPICAL_POINTS * size
-        return Detection(np.array([0, 0, *size]), points, 1, eyes_found=bool(faces))
+        found = _Scan(self._network, photo).from_afar(brighten=is_dark(photo.scaled(1)))
+        faces = self._refined(photo, best_of_each(found)[:1])
+        points = faces[0, POINTS].reshape(5, 2) if len(faces) else _TYPICAL_POINTS * size
+        return Detection(np.array([0, 0, *size]), points, 1, eyes_found=bool(len(faces)))
 
-    def _look_from_afar(self, photo: Photo, brighten: bool = False) -> Array:
+    def _turned_faces(self, photo: Photo) -> Array:
+        """The sure faces in the quarter turn that suits the photo best."""
+        scans = [_Scan(self._network, photo, turns) for turns in (1, 2, 3)]
+        score, scan = max(((scan.glance(), scan) for scan in scans), key=lambda pair: pair[0])
+        faces = self._refined(photo, scan.faces()) if score >= _SURE_SCORE else np.zeros((0, 15))
+        return faces[faces[:, SCORE] >= _SURE_SCORE]
+
+    def _refined(self, photo: Photo, faces: Array) -> Array:
+        """`faces` come most confident first. The small ones of a crowd stand as that one does."""
+        lengths = sizes(faces).tolist()
+        doubtful = [
+            row
+            for row, face in enumerate(faces)
+            if lengths[row] >= _LEAST_REFINED_FACE and not is_clear(face)
+        ]
+        if not doubtful:
+            return faces
+
+        def refined(row: int) -> Array:
+            return self._refine(photo, faces[row], row == 0 or lengths[row] >= _LEAST_TURNED_FACE)
+
+        faces[doubtful] = map_crowd(refined, doubtful, photo.settle)
+        return best_of_each(faces) if len(faces) > 1 else faces
+
+
+@dataclass(frozen=True)
+class _Scan:
+    """Passes over a photo after so many quarter turns. Results are in the photo's own frame."""
+
+    network: YuNetNetwork
+    photo: Photo
+    turns: int = 0
+
+    def faces(self) -> Array:
+        first = scale = _first_scale(self.photo.size)
+        found = self._at(scale)
+        small = sizes(found) * scale < _SMALL_FACE
+        if scale < 1 and (small.any() or not _any_reach(found, LEAST_SCORE)):
+            # Where both passes see a small face, the closer one places it better.
+            found[small, SCORE] = np.minimum(found[small, SCORE], LEAST_SCORE)
+            found = np.vstack([found, self._at(scale * 2)])
+        while min(self.photo.size) * scale > _LARGEST_FACE:
+            scale /= 4
+            found = np.vstack([found, self._at(scale)])
+        if not _any_reach(found, _SURE_SCORE):
+            found = np.vstack([found, self.from_afar()])
+        if not _any_reach(found, LEAST_SCORE) and is_dark(self.photo.scaled(first)):
+            found = self._at(first, brighten=True)
+        return best_of_each(found[found[:, SCORE] >= LEAST_SCORE])
+
+    def glance(self) -> float:
+        """The best score of one cheap pass."""
+        scale = min(1, math.sqrt(_TURNED_PASS_PIXELS / math.prod(self.photo.size)))
+        tight = max(self.photo.size) < 2 * _CLOSE_UP_SIDE
+        return float(self._at(scale, tight * _CLOSE_UP_SIDE // 3)[:, SCORE].max(initial=0))
+
+    def from_afar(self, brighten: bool = False) -> Array:
         """A face that is cropped tightly shows only once it has a margin."""
-        scale = _CLOSE_UP_SIDE / max(photo.size)
-        found = self._look(photo, scale, _CLOSE_UP_SIDE // 3, brighten)
-        return found[_sizes(found) >= min(photo.size) / 2]
+        found = self._at(_CLOSE_UP_SIDE / max(self.photo.size), _CLOSE_UP_SIDE // 3, brighten)
+        return found[sizes(found) >= min(self.photo.size) / 2]
 
-    def _look(self, photo: Photo, scale: float, margin: int = 0, brighten: bool = False) -> Array:
-        pixels = photo.scaled(scale)
-        pixels = _padded(lift_shadows(pixels) if brighten else pixels, margin)
-        found = _decode(self._network(pixels), *pixels.shape[:2])
-        found[:, _BOX] = (found[:, _BOX] - margin) / scale
-        found[:, _POINTS] = rescale(found[:, _POINTS] - margin, 1 / scale)
-        return found
+    def _at(self, scale: float, margin: int = 0, brighten: bool = False) -> Array:
+        pixels = self.photo.scaled(scale)
+        pixels = np.rot90(lift_shadows(pixels) if brighten else pixels, self.turns)
+        if margin:
+            pixels = np.pad(pixels, ((margin, margin), (margin, margin), (0, 0)))
+        centre, size = (np.array(self.photo.size) - 1) / 2, (pixels.shape[1], pixels.shape[0])
+        to_pixels = placing(centre, size, scale, -self.turns * math.pi / 2)
+        return moved(self.network(pixels), inverse(to_pixels))
 
 
 def _first_scale(size: tuple[int, int]) -> float:
@@ -87,50 +140,10 @@ def _first_scale(size: tuple[int, int]) -> float:
     if pixels <= _FULL_SIZE_UP_TO_PIXELS:
         return 1
     # Powers of two, because a JPEG decodes to those directly.
-    return 0.5 ** max(1, math.ceil(math.log(pixels / _FIRST_LOOK_PIXELS, 4)))
+    scale = 0.5 ** max(1, math.ceil(math.log(pixels / _FIRST_PASS_PIXELS, 4)))
+    # Below a quarter of the working size, a face that could be named would leave no hint.
+    return max(scale, 1 / 4 / least_shrink(size))
 
 
 def _any_reach(found: Array, score: float) -> bool:
-    return bool((found[:, _SCORE] >= score).any())
-
-
-def _sizes(found: Array) -> Array:
-    return np.maximum(found[:, 3] - found[:, 1], found[:, 4] - found[:, 2])
-
-
-def _padded(pixels: Pixels, margin: int) -> Pixels:
-    bottom, right = (margin + -(side + 2 * margin) % _STRIDES[-1] for side in pixels.shape[:2])
-    return np.asarray(
-        cv2.copyMakeBorder(pixels, margin, bottom, margin, right, cv2.BORDER_CONSTANT)
-    )
-
-
-@functools.lru_cache(maxsize=32)
-def _cells(height: int, width: int) -> Array:
-    """The column, row and stride of each output cell."""
-    grids = []
-    for stride in _STRIDES:
-        rows, columns = np.indices((height // stride, width // stride)).reshape(2, -1)
-        grids.append(np.column_stack([columns, rows, np.full_like(rows, stride)]))
-    return np.vstack(grids).astype(np.float32)
-
-
-def _decode(output: Array, height: int, width: int) -> Array:
-    cells = _cells(height, width)
-    count = len(cells)
-    squared_scores = output[:count] * output[count : 2 * count]
-    hits = np.flatnonzero(squared_scores >= _HINT_SCORE**2)
-    boxes = output[2 * count : 6 * count].reshape(count, 4)[hits]
-    points = output[6 * count :].reshape(count, 5, 2)[hits]
-    corner, stride = cells[hits, :2], cells[hits, 2:]
-    centre, half = (corner + boxes[:, :2]) * stride, np.exp(boxes[:, 2:]) * stride / 2
-    points = (corner[:, None] + points).reshape(-1, 10) * stride
-    scores = np.sqrt(squared_scores[hits, None])
-    return np.concatenate([scores, centre - half, centre + half, points], axis=1, dtype=float)
-
-
-def _detections(found: Array) -> list[Detection]:
-    return [
-        Detection(row[_BOX], row[_POINTS].reshape(5, 2), float(row[_SCORE]))
-        for row in found[distinct(found[:, _BOX], found[:, _SCORE])]
-    ]
+    return bool((found[:, SCORE] >= score).any())

@@ -1,5 +1,6 @@
 """Similarity transforms, as 2 x 3 matrices."""
 
+import cmath
 import math
 
 import cv2
@@ -18,8 +19,21 @@ def similarity(points: Array, targets: Array) -> Array:
     if spread == 0:
         raise ValueError("cannot align by points that all coincide")
     turn = np.vdot(source, target) / spread
-    shift = target_mean - turn * source_mean
+    return _matrix(turn, target_mean - turn * source_mean)
+
+
+def _matrix(turn: complex, shift: complex) -> Array:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def placing(centre: Array, size: tuple[int, int], scale: float, angle: float = 0) -> Array:
+    """Brings `centre` to the middle of a picture of `size`, scaled and turned clockwise."""
+    turn = cmath.rect(scale, angle)
+    return _matrix(turn, complex(size[0] - 1, size[1] - 1) / 2 - turn * complex(*centre))
+
+
+def inverse(matrix: Array) -> Array:
+    return np.asarray(cv2.invertAffineTransform(matrix))
 
 
 def scale_of(matrix: Array) -> float:

@@ -41,6 +41,7 @@ class Photo:
 
     def __init__(self, source: Source) -> None:
         self._levels: list[Pixels] = []
+        self._halves: dict[tuple[int, ...], Pixels] = {}
         self._jpeg: Path | bytes | None = None
         self.size: tuple[int, int]
         """Width and height of the upright photo at full size."""
@@ -76,8 +77,12 @@ class Photo:
             return pixels
         # Area averaging is only fast at a factor of two, and bilinear is good below that.
         while min(pixels.shape[1] / size[0], pixels.shape[0] / size[1]) >= 2:
-            pixels = np.asarray(cv2.resize(pixels, None, None, 0.5, 0.5, cv2.INTER_AREA))
-        return np.asarray(cv2.resize(pixels, size))
+            if (shape := pixels.shape) not in self._halves:
+                self._halves[shape] = np.asarray(
+                    cv2.resize(pixels, None, None, 0.5, 0.5, cv2.INTER_AREA)
+                )
+            pixels = self._halves[shape]
+        return pixels if pixels.shape[1::-1] == size else np.asarray(cv2.resize(pixels, size))
 
     def warped(self, matrix: Array, size: tuple[int, int]) -> Pixels:
         """A picture of `size` (width, height), into which `matrix` maps the photo."""
@@ -85,9 +90,13 @@ class Photo:
         shrink = 2 ** round(math.log2(max(self.size) / max(pixels.shape[:2])))
         return warp(pixels, matrix, size, 1 / shrink)
 
+    def settle(self) -> None:
+        """Decode in full, or the pixels that a face gets would depend on the threads' order."""
+        self._at_least(1)
+
     def _at_least(self, scale: float) -> Pixels:
         """The smallest copy at hand that is no coarser than `scale`, or the finest there is."""
-        wanted = min(scale, 1 / _least_shrink(self.size)) * max(self.size) - 1
+        wanted = min(scale, 1 / least_shrink(self.size)) * max(self.size) - 1
         fine_enough = [level for level in self._levels if max(level.shape[:2]) >= wanted]
         if fine_enough:
             return min(fine_enough, key=len)
@@ -99,13 +108,13 @@ class Photo:
         image.load()
         sideways = _orientation(image) in _SIDEWAYS_ORIENTATIONS
         self.size = (image.height, image.width) if sideways else image.size
-        if (shrink := _least_shrink(self.size)) > 1:
+        if (shrink := least_shrink(self.size)) > 1:
             image = _reduced(image, shrink)
         _turn_upright(image)
         self._levels.append(_rgb(image))
 
     def _decode_jpeg(self, stored: Path | bytes, scale: float) -> Pixels:
-        shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, _least_shrink(self.size)))
+        shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, least_shrink(self.size)))
         with _as_photo_error(), _opened(stored) as image:
             image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
             _turn_upright(image)
@@ -132,7 +141,7 @@ def grey(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
-def _least_shrink(size: tuple[int, int]) -> int:
+def least_shrink(size: tuple[int, int]) -> int:
     excess = math.sqrt(size[0] * size[1] / MAX_WORKING_PIXELS)
     return int(2 ** max(0, math.ceil(math.log2(excess))))
 
