@@ -57,7 +57,7 @@ def errors(method, galleries, probes, found):
         if (key := (file, type(method.detector))) not in found:
             found[key] = (photo := Photo(file)), subject(photo, method.faces(photo))
         photo, face = found[key]
-        return method.describer.describe(photo, face, enrolling) if face else None
+        return method.describer.describe(photo, face, enrolling).vector if face else None
 
     vectors, right = list(ordered_map(vector, [file for file, _ in probes])), 0
     seen = [n for n, probe in enumerate(vectors) if probe is not None]

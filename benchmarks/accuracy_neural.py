@@ -8,13 +8,13 @@ import functools
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from common import (
     FACE_RECOGNITION,
-    central_vector,
+    held_out,
     nearest_to,
     percent,
-    photos_by_person,
     print_table,
     timed,
 )
@@ -27,12 +27,11 @@ from mien.models.files import in_use
 CENTRE = (125, 125)  # The labelled person is the face nearest to it.
 DRAWS = {1: 20, 30: 10, 300: 5}
 
-people = photos_by_person("lfw/*/*.jpg")
-scored = [name for name, photos in people.items() if len(photos) >= 4]
-fillers = [name for name, photos in people.items() if len(photos) == 3]
-strangers = [photos[0] for photos in people.values() if len(photos) == 1][1::2]
+people, strangers = held_out(max(DRAWS))
+scored = [name for name, photos in people.items() if len(photos) > 3]
+fillers = [name for name in people if name not in scored]
 peer = OpenCV(*(model.fetch() for model in in_use()))
-peer_vector = functools.cache(functools.partial(central_vector, peer))
+peer_vector = functools.cache(lambda path: peer.central_vector(cv2.imread(str(path))))
 
 
 def closest_names(vector_of, metric, farthest, enrolled, probes):

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from common import DATA, central_vector, print_table
+from common import DATA, print_table
 from opencv_loop import OpenCV
 
 from mien.evaluate import Protocol, evaluate
@@ -38,7 +38,9 @@ def cropped_rows(title, folder, protocol, subsets):
 def pair_row():
     evaluation = evaluate(DATA / "lfw/pairs.txt", ["neural"])
     dataset, peer = evaluation.dataset, OpenCV(*(model.fetch() for model in in_use()))
-    vectors = np.array([central_vector(peer, sample.file) for sample in dataset.samples])
+    vectors = np.array(
+        [peer.central_vector(cv2.imread(str(sample.file))) for sample in dataset.samples]
+    )
     first, second, folds = np.array(dataset.pairs).T
     same = dataset.labels[first] == dataset.labels[second]
     theirs = pair_verdicts((vectors[first] * vectors[second]).sum(axis=1), same, folds).mean()

@@ -46,7 +46,7 @@ def scaling(count):
     vectors = unit(rng.standard_normal((count // 5, 128), np.float32))[people]
     vectors = unit(vectors + 0.06 * rng.standard_normal((count, 128), np.float32))
     start = time.perf_counter()
-    groups = agglomerate(vectors, np.ones(count, int), np.zeros(count, bool), 0.5)
+    groups = agglomerate(vectors, np.ones(count, int), np.zeros(count, bool), np.full(count, 0.5))
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return count, f"{seconds:.2f} s", f"{peak} MB", *pairwise(groups, people)

@@ -9,7 +9,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 DATA = Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -63,6 +62,25 @@ def photos_by_person(pattern, person_of=lambda path: path.parent.name):
     return dict(people)
 
 
+def tuning_people():
+    """The LFW people on whom settings are chosen: those with two or three photos, and half of those
+    with one."""
+    people = photos_by_person("lfw/*/*.jpg")
+    singles = [name for name, photos in people.items() if len(photos) == 1]
+    chosen = {name for name, photos in people.items() if len(photos) in (2, 3)} | {*singles[::2]}
+    return {name: photos for name, photos in people.items() if name in chosen}
+
+
+def held_out(count):
+    """The other LFW people, filled up to `count` with some who leave no probe; and strangers."""
+    people, tuning = photos_by_person("lfw/*/*.jpg"), tuning_people()
+    rest = {name: photos for name, photos in people.items() if name not in tuning}
+    scored = [(name, photos) for name, photos in rest.items() if len(photos) > 1]
+    fillers = [(name, photos) for name, photos in tuning.items() if len(photos) == 3]
+    strangers = [photos[0] for photos in rest.values() if len(photos) == 1]
+    return dict([*scored, *fillers][:count]), strangers
+
+
 def nearest_to(point, faces):
     def distance(face):
         return np.hypot(*(np.reshape(face.box, (2, 2)).mean(axis=0) - point))
@@ -79,12 +97,3 @@ def print_table(header, rows):
     print("\n|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
-
-
-def central_vector(peer, path):
-    """OpenCV's vector of the face nearest the centre, which is the one that LFW labels."""
-    bgr = cv2.imread(str(path))
-    faces, centre = peer.detect(bgr), np.divide(bgr.shape[1::-1], 2)
-    if not len(faces):
-        return np.zeros(128)
-    return peer.embed(bgr, min(faces, key=lambda f: np.hypot(*(f[:2] + f[2:4] / 2 - centre))))

@@ -27,6 +27,13 @@ class OpenCV:
         vector = self.embedder.feature(self.embedder.alignCrop(bgr, face))[0]
         return vector / np.linalg.norm(vector)
 
+    def central_vector(self, bgr):
+        """Of the face nearest the centre, which is the one that LFW labels."""
+        faces, centre = self.detect(bgr), np.divide(bgr.shape[1::-1], 2)
+        if not len(faces):
+            return np.zeros(128)
+        return self.embed(bgr, min(faces, key=lambda f: np.hypot(*(f[:2] + f[2:4] / 2 - centre))))
+
 
 def pictures(files):
     for file in files:

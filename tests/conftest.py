@@ -41,16 +41,24 @@ def shared():
 
 @pytest.fixture
 def models(shared, monkeypatch):
+    """The twin of the default embedder."""
+    monkeypatch.setenv("MIEN_MODELS", str(shared / "models/sface"))
+    return shared / "models/sface"
+
+
+@pytest.fixture
+def second_models(shared, monkeypatch):
+    """MobileFaceNet, by a card that states no more than it must."""
     monkeypatch.setenv("MIEN_MODELS", str(shared / "models"))
     return shared / "models"
 
 
 @pytest.fixture
-def own_models(models, tmp_path, monkeypatch):
+def own_models(second_models, tmp_path, monkeypatch):
     """A copy of the models that a test may spoil."""
     folder = tmp_path / "models"
     folder.mkdir()
-    for file in models.iterdir():
+    for file in filter(Path.is_file, second_models.iterdir()):
         shutil.copyfile(file, folder / file.name)
     monkeypatch.setenv("MIEN_MODELS", str(folder))
     return folder
@@ -73,12 +81,13 @@ def enrolled(enrolled_files, tmp_path_factory, tmp_path):
     """Gives a test its own gallery file of the example people, for a method."""
 
     def copy(method="classic"):
-        if method not in enrolled_files:
+        key = method, os.environ.get("MIEN_MODELS") if method == "neural" else None
+        if key not in enrolled_files:
             path = tmp_path_factory.mktemp("galleries") / "people.mien"
             with mien.Gallery(path, method=method) as gallery:
                 gallery.enroll_folder(PEOPLE)
-            enrolled_files[method] = path
-        return Path(shutil.copy(enrolled_files[method], tmp_path / f"{method}.mien"))
+            enrolled_files[key] = path
+        return Path(shutil.copy(enrolled_files[key], tmp_path / f"{method}.mien"))
 
     return copy
 

@@ -29,9 +29,11 @@ def partition(labels):
     return {frozenset(places) for places in members.values()}
 
 
-def cluster(vectors, threshold, settled=()):
+def cluster(vectors, threshold, settled=(), apart=None):
     flags = np.isin(np.arange(len(vectors)), settled)
-    return ours.agglomerate(vectors, np.ones(len(vectors), int), flags, threshold)
+    return ours.agglomerate(
+        vectors, np.ones(len(vectors), int), flags, np.full(len(vectors), threshold), apart
+    )
 
 
 @given(st.integers(0, 2**32), st.integers(2, 12))
@@ -71,6 +73,15 @@ def test_settled_clusters_never_end_up_together(seed):
     vectors = unit(np.random.default_rng(seed).normal(1, 0.05, (40, 8)))
     clusters = cluster(vectors, 0.5, settled=[3, 17, 30])
     assert sorted(clusters[[3, 17, 30]]) == sorted(set(clusters))
+
+
+@given(st.integers(0, 2**32))
+def test_faces_that_must_stay_apart_do_and_the_rest_still_join(seed):
+    rng = np.random.default_rng(seed)
+    apart = rng.permutation(40)[:12].reshape(6, 2)
+    clusters = cluster(unit(rng.normal(1, 0.05, (40, 8))), 0.5, apart=apart)
+    assert (clusters[apart[:, 0]] != clusters[apart[:, 1]]).all()
+    assert len(set(clusters)) <= 5
 
 
 @pytest.fixture

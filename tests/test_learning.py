@@ -1,10 +1,8 @@
 """A few new faces among many cost no refit, and are named all the same."""
 
-import shutil
-
 import numpy as np
 import pytest
-from conftest import PEOPLE, ROOT, VISITORS
+from conftest import PEOPLE, VISITORS
 
 import mien
 from mien.archive import Archive
@@ -37,17 +35,6 @@ def test_a_newcomer_is_named_without_a_refit_by_every_reader(enrolled, method):
         assert reader.identify(NEWCOMER[1])[0].name == "New"
         assert reader.identify(VISITORS / "s12-5.png")[0].name == "s12"
         assert reader.index().calibration.people == 11
-
-
-def test_a_fit_from_format_1_takes_in_a_newcomer(tmp_path, monkeypatch):
-    monkeypatch.setattr(learning, "_ALWAYS_REFIT_BELOW", 1)
-    monkeypatch.setattr(learning, "_MOST_UNLEARNT_SHARE", 0.5)
-    path = shutil.copy(ROOT / "tests/fixtures/gallery-format-1.sqlite", tmp_path)
-    with mien.Gallery(path) as gallery:
-        before = stored_fit(gallery)
-        gallery.enroll("New", NEWCOMER[0])
-        assert stored_fit(gallery) == before
-        assert gallery.identify(NEWCOMER[1])[0].name == "New"
 
 
 def test_where_only_templates_are_learnt_the_scores_are_those_of_a_refit(enrolled, models):

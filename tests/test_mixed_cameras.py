@@ -93,9 +93,11 @@ def test_calibration_counts_each_person_s_own_threshold(gallery, strangers, tmp_
 
 
 def test_only_people_further_out_than_the_median_need_more_and_only_up_to_a_limit():
-    fitted = {"distances": np.array([0.5, 1, 1, 1, 1, 1.2, 1.4, 9], np.float32)}
-    calibration = Calibration(STRANGERS, 200, (0, 0.03), shift=0.02)
+    distances = np.array([0.5, 1, 1, 1, 1, 1.2, 1.4, 9], np.float32)
+    fitted = {"distances": distances, "qualities": np.ones(8)}
+    calibration = Calibration(STRANGERS, 10, (0, 0.03), shift=0.02)
     usual, most = calibration.threshold(0.01), Calibration(STRANGERS, 8).threshold(0.01) + 0.02
     expected = [*[usual] * 5, (usual + most) / 2, most, most]
     assert usual < most
-    assert calibration.thresholds(0.01, fitted) == pytest.approx(expected, abs=1e-4)
+    found = calibration.thresholds(0.01, fitted, np.eye(8), np.ones(8))
+    assert found == pytest.approx(expected, abs=1e-4)

@@ -4,14 +4,20 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import cv2
 import numpy as np
 import pytest
 from conftest import PEOPLE, VISITORS, run
 
 import mien
-from mien.models import cards, files
+from mien.linalg import unit
+from mien.media.photo import Photo
+from mien.models import cards, files, strength
+from mien.models.runtime import Network
+from mien.pipeline.catalogue import ready_method
 
 PHOTO = VISITORS / "s06-6.png"
 
@@ -59,7 +65,7 @@ def test_a_model_is_downloaded_once_and_nothing_private_is_sent(hub):
     assert not hub.requests
     assert "Downloaded yunet" in run("detect", PHOTO).stderr
     assert {path for path, _ in hub.requests} == {
-        f"/{cards.YUNET.repository}/resolve/main/{cards.YUNET.file}"
+        f"/{cards.YUNET.repository}/resolve/{cards.YUNET.revision}/{cards.YUNET.file}"
     }
     assert "hf_private" not in repr(hub.requests)
     hub.requests.clear()
@@ -113,6 +119,9 @@ def test_a_missing_or_altered_model_gets_advice(own_models, spoil, advice):
         ("std = 1.0", "std = 0", "positive"),
         ("size = 112", "size = 160", "size = 112"),
         ("0.454", "0.1", "higher cosine"),
+        ("size = 112", "lengths = [9, 4]", "greater one"),
+        ("size = 112", "lengths = 9", "2 numbers"),
+        ("size = 112", "impostors = [0.1, 0, 0]", "a spread"),
         ("role =", "role", "line 3"),
     ],
 )
@@ -120,6 +129,30 @@ def test_a_wrong_card_names_the_cause(own_models, old, new, cause):
     edit(own_models / "mobilefacenet.toml", old, new)
     with pytest.raises(mien.ModelError, match=cause):
         files.embedder()
+
+
+def test_a_card_named_sface_takes_the_rest_from_the_built_in_one(models):
+    twin = files.embedder().card
+    assert twin.repository is None  # The download is another file.
+    own = {
+        field: getattr(cards.SFACE, field) for field in ("file", "sha256", "repository", "revision")
+    }
+    assert replace(twin, **own) == cards.SFACE
+
+
+def test_the_lengths_on_the_built_in_card_are_those_measured(models):
+    outputs = strength.sample_outputs(Network(files.embedder(), 112))
+    assert strength.typical_lengths(*outputs) == pytest.approx(cards.SFACE.lengths, abs=0.15)
+
+
+@pytest.mark.parametrize("normalising", [False, True])
+def test_a_network_with_no_stated_lengths_tells_a_face_from_a_smear(second_models, normalising):
+    raw = Network(files.embedder(), 112)
+    network = (lambda pixels: unit(raw(pixels))) if normalising else raw
+    gauge, method, photo = strength.measured(network), ready_method("neural"), Photo(PHOTO)
+    face = method.describer.describe(photo, method.detector.whole(photo)).aligned
+    assert gauge(network(face)) > 0.6
+    assert gauge(network(cv2.blur(face, (30, 30)))) < 0.3
 
 
 def test_a_card_saved_on_windows_reads_the_same(own_models):
@@ -130,8 +163,6 @@ def test_a_card_saved_on_windows_reads_the_same(own_models):
 
 
 def test_a_cards_preprocessing_is_applied(own_models):
-    from mien.models.runtime import Network
-
     pixels = np.random.default_rng(0).integers(10, 120, (112, 112, 3), np.uint8)
     plain = Network(files.embedder(), 112)((pixels[..., ::-1] - 10) * 2)
     for old, new in (('"RGB"', '"BGR"'), ("mean = 0.0", "mean = 10"), ("std = 1.0", "std = 0.5")):
@@ -154,8 +185,8 @@ def test_vectors_of_two_embedders_are_never_compared_but_people_can_be_forgotten
 def test_a_spoilt_compile_cache_is_made_again(models, tmp_path, monkeypatch):
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
     first = run("detect", PHOTO, "--json").stdout
-    (cached,) = (tmp_path / "compiled").iterdir()
-    cached.write_bytes(cached.read_bytes()[:9999])
+    for cached in (tmp_path / "compiled").iterdir():
+        cached.write_bytes(cached.read_bytes()[:9999])
     assert run("detect", PHOTO, "--json").stdout == first
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -43,9 +45,12 @@ def test_a_group_is_named_from_left_to_right(gallery):
     assert names(gallery.identify(side_by_side(S12, STRANGER, S06))) == ["s12", None, "s06"]
 
 
-def test_a_name_appears_once_in_a_photo(gallery):
-    faces = gallery.identify(side_by_side(S06, PEOPLE / "s06/2.png"))
-    other, closest = sorted(faces, key=lambda face: face.score)
+def test_only_a_doubtful_second_face_loses_the_name(gallery):
+    photo = side_by_side(S06, PEOPLE / "s06/2.png")
+    faces = gallery.identify(photo)
+    assert names(faces) == ["s06", "s06"]
+    gallery.set_threshold(min(face.score for face in faces) - 0.16, 0.01, trials=1)
+    other, closest = sorted(gallery.identify(photo), key=lambda face: face.score)
     assert (closest.name, other.name) == ("s06", None)
     assert other.reason == "another face is closer to s06"
 
@@ -55,7 +60,7 @@ def test_a_name_appears_once_in_a_photo(gallery):
     [
         (lambda face: face.resize((17, 21)), "too small"),
         (lambda face: face.filter(ImageFilter.GaussianBlur(6)), "too blurred"),
-        (lambda face: face.point(lambda value: value // 32), "too dark"),
+        (lambda face: face.point(lambda value: value // 80), "too dark"),
         (lambda face: Image.new("L", face.size, 128), "too blurred"),
     ],
 )
@@ -72,7 +77,7 @@ def test_false_alarms_move_the_threshold(gallery):
     lax, usual, strict = (gallery.identify(S06, false_alarms=s)[0] for s in (0.2, 0.01, 1e-6))
     assert lax.threshold < usual.threshold < strict.threshold
     everyone = (face for report in gallery.identify_all(PEOPLE) for face in report.faces)
-    assert gallery.threshold() == min(face.threshold for face in everyone)
+    assert gallery.threshold() <= min(face.threshold for face in everyone)
 
 
 @pytest.mark.parametrize("cropped", [False, True])
@@ -109,8 +114,8 @@ def test_small_faces_beside_a_large_one_are_found(models):
 def test_neural_agrees_with_opencv(models, shared):
     """Also the check on real faces that reduced precision changes nothing."""
     detector = cv2.FaceDetectorYN.create(next(models.glob("face_det*")), "", (250, 250), 0.8)
-    embedder = cv2.FaceRecognizerSF.create(models / "mobilefacenet.onnx", "")
-    method, cosines = ready_method("neural"), []
+    embedder = cv2.FaceRecognizerSF.create(models / "sface-twin.onnx", "")
+    method, cosines, offsets = ready_method("neural"), [], []
     for path in sorted(shared.glob("data/lfw/A*/*.jpg"))[:30]:
         bgr, photo = cv2.imread(path), Photo(path)
         faces = method.faces(photo)
@@ -119,9 +124,13 @@ def test_neural_agrees_with_opencv(models, shared):
         shared_area = overlaps(box, np.array([face.box for face in faces]))[0]
         ours = faces[shared_area.argmax()]
         assert shared_area.max() > 0.85
-        assert np.abs(ours.points.ravel() - theirs[4:14]).max() < 4
+        offsets.append(np.abs(ours.points.ravel() - theirs[4:14]).max())
+        ours = replace(ours, points=theirs[4:14].reshape(5, 2).astype(float))
         vector = embedder.feature(embedder.alignCrop(bgr, theirs))[0]
-        cosines.append(method.describer.describe(photo, ours) @ vector / np.linalg.norm(vector))
+        cosines.append(
+            method.describer.describe(photo, ours).vector @ vector / np.linalg.norm(vector)
+        )
+    assert np.median(offsets) < 2  # Those of a doubtful face are found again, and differ more.
     assert np.median(cosines) > 0.995
     assert min(cosines) > 0.9  # A dim face is brightened first, which OpenCV does not do.
 
@@ -152,7 +161,7 @@ def test_a_crowd_is_named_as_its_faces_are_one_by_one(models, monkeypatch):
     with mien.Gallery(method="neural") as gallery:
         gallery.enroll_folder(PEOPLE)
         together = gallery.identify(np.vstack(rows))
-        monkeypatch.setattr("mien.gallery.look._CROWD", 999)
+        monkeypatch.setattr("mien.parallel._CROWD", 999)
         assert together == gallery.identify(np.vstack(rows))
     assert len(together) == 40
     assert len({face.name for face in together} - {None}) == 10

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,11 +7,12 @@ from hypothesis import strategies as st
 
 import mien
 from mien.classify.templates import MeanTemplates
+from mien.gallery.learning import fit_people
 from mien.gallery.thresholds import Calibration, measure_strangers
 from mien.linalg import unit
 from mien.pipeline.method import Strangers
 
-PRIOR = Strangers(0.06, 0.105, {1e-2: 0.235, 1e-3: 0.32, 1e-4: 0.393})
+PRIOR = Strangers(0.06, 0.105, 0.006, {1e-2: 0.235, 1e-3: 0.32, 1e-4: 0.393})
 
 
 def population(rng, people, likeness):
@@ -26,11 +29,51 @@ def test_the_stranger_rate_holds_at_every_size(people, likeness, target, prior):
     rng, matcher = np.random.default_rng(0), MeanTemplates()
     vectors, labels = population(rng, people, likeness)
     calibration = Calibration(prior, people, measure_strangers(matcher, vectors, labels))
-    fitted, threshold = matcher.fit(vectors, labels), calibration.threshold(target)
+    fitted = fit_people(matcher, vectors, labels, np.ones(len(labels)))
     strangers = matcher.scores(fitted, population(rng, 2000, likeness)[0])
-    assert np.mean(strangers.max(axis=1) >= threshold) <= target
+    thresholds = calibration.thresholds(target, fitted, strangers, np.ones(len(strangers)))
+    assert np.mean(strangers.max(axis=1) >= thresholds) <= target
+    assert thresholds.min() >= calibration.threshold(target)
     if prior or people > 5:
-        assert threshold < 0.72  # Where the enrolled people's own new photos score 0.8 and more.
+        assert (
+            np.median(thresholds) < 0.72
+        )  # Where the enrolled people's own new photos score 0.8 and more.
+
+
+def needed(probes, quality=1.0, enrolled_quality=1.0, prior=PRIOR, people=300):
+    """The thresholds of probes that are made from the gallery's vectors."""
+    vectors, labels = population(np.random.default_rng(0), people, 0.3)
+    matcher = MeanTemplates()
+    fitted = fit_people(matcher, vectors, labels, np.full(len(labels), enrolled_quality))
+    calibration = Calibration(prior, people, measure_strangers(matcher, vectors, labels))
+    scores = matcher.scores(fitted, probes(vectors))
+    return calibration.thresholds(0.01, fitted, scores, np.full(len(scores), quality))
+
+
+def test_a_face_that_resembles_everyone_needs_more():
+    usual = needed(lambda vectors: vectors[:1])
+    assert needed(lambda vectors: unit(vectors[:1] + unit(vectors.mean(axis=0)))) > usual + 0.05
+
+
+def test_only_two_poor_faces_together_need_more():
+    def between(*qualities):
+        return needed(lambda vectors: vectors[:1], *qualities)
+
+    assert (
+        between(1, 1) == between(0.4, 1) == between(1, 0.4) < between(0.6, 0.4) < between(0.4, 0.4)
+    )
+
+
+def test_only_a_sharp_face_must_pass_the_look_alikes():
+    wary = replace(PRIOR, look_alike=0.48)
+    poor, sharp = (needed(lambda v: v[:1], quality, prior=wary, people=5) for quality in (0.7, 1))
+    assert poor == needed(lambda v: v[:1], people=5) < sharp == pytest.approx(0.48)
+
+
+def test_a_poor_photo_counts_less_in_a_template():
+    vectors, labels = np.eye(2, dtype=np.float32), np.zeros(2, int)
+    fitted = fit_people(MeanTemplates(), vectors, labels, np.array([0.8, 0.6]))
+    assert fitted["templates"][0] == pytest.approx([0.8, 0.6])
 
 
 def test_one_person_under_two_names_barely_moves_the_measurement():
@@ -48,7 +91,7 @@ def test_a_stricter_target_raises_the_threshold(people, target):
 
 
 def test_the_card_is_a_floor_between_and_beyond_its_points():
-    easy = Strangers(0, 0.001, PRIOR.false_match)
+    easy = Strangers(0, 0.001, 0, PRIOR.false_match)
     assert Calibration(easy, 1).threshold(3e-3) == 0.32
     assert Calibration(easy, 1).threshold(3 * 10**-3.5) == pytest.approx((0.32 + 0.393) / 2)
     assert Calibration(easy, 1).threshold(3e-5) == pytest.approx(0.393 + 0.073)

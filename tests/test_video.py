@@ -125,9 +125,9 @@ def test_a_name_belongs_to_one_track_at_a_time(gallery):
 def test_a_stranger_is_not_named_by_their_luckiest_frame(models, enrolled):
     frames = shots(*((portrait(VISITORS / f"stranger-s34-{n}.png"), 10) for n in (1, 2, 1, 2)))
     with mien.Gallery(enrolled("neural")) as people:
-        low, high = sorted(people.identify(frame)[0].score for frame in frames[:20:10])
-        people.set_threshold(high - (high - low) / 4, 0.001, trials=1)
-        assert any(people.identify(frame, false_alarms=0.001)[0].name for frame in frames[:20:10])
+        scores = [people.identify(frame)[0].score for frame in frames]
+        people.set_threshold((np.mean(scores) + max(scores)) / 2, 0.001, trials=1)
+        assert any(people.identify(frame, false_alarms=0.001)[0].name for frame in frames)
         seen, shown = watched(frames, people)
     assert spans(seen) == [(None, 0, 39)]
     assert not any(face.name for faces in shown for face in faces)

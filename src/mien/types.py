@@ -11,6 +11,10 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 FALSE_ALARMS = 0.01
 """The share of strangers that may get a name, unless a call says otherwise."""
+LEAST_QUALITY = 0.25
+"""A face of lower quality is never named, enrolled or grouped."""
+FAIR_QUALITY = 0.8
+"""Two faces that are both below this quality resemble each other, whoever they show."""
 
 
 class Candidate(NamedTuple):
@@ -49,6 +53,8 @@ class Face(Location):
     """The closest people, closest first, even when `name` is None."""
     reason: str | None = None
     """Why the face has no name, if it is not simply a stranger's."""
+    quality: float | None = None
+    """From 0 to 1: how much the face shows."""
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"candidates": [each._asdict() for each in self.candidates]}

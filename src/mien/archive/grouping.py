@@ -3,27 +3,34 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.archive.rows import State, drop_empty_groups
 from mien.errors import UsageError
-from mien.gallery.likeness import least_likeness
-from mien.gallery.store import Store
-from mien.linalg import class_means
+from mien.gallery.likeness import least_likeness, poor_pair
+from mien.gallery.store import QUALITY, Store
+from mien.gallery.thresholds import PLAINLY
+from mien.linalg import Array, Labels, class_means, spread_out, unit
 from mien.pipeline.method import Method
+from mien.types import FALSE_ALARMS
 
 # Over the root of the number of faces: a larger archive holds more look-alikes.
-_FALSE_LINKS = 0.03
+_FALSE_LINKS = 0.12
+_LEAST_ARCHIVE = 2000
+_SAMPLED_FACES, _FEW_PEOPLE = 1000, 30
+# Two faces of one photo that this share of strangers would outscore never end up together anyway.
+_UNLIKE = 0.9
+_GROUPED = "FROM found JOIN found_crops USING (id) WHERE vector NOT NULL ORDER BY id"
 _MOST_VALUES = 100_000_000
 
 
 def regroup(store: Store, method: Method) -> None:
-    from mien.archive.linkage import agglomerate  # Faiss loads only when there is work.
-
     with store.transaction(writing=True):
         drop_empty_groups(store)
-        vectors, owners = store.read_vectors(
-            "SELECT in_group, vector FROM found JOIN found_crops USING (id) WHERE vector NOT NULL"
+        vectors, owners, qualities = store.read_vectors(
+            f"SELECT in_group, vector, {QUALITY} {_GROUPED}"
         )
+        photos = np.array(store.query(f"SELECT photo {_GROUPED}"), int).ravel()
         if vectors.size > _MOST_VALUES:
             raise UsageError(
                 f"{method.name} can group at most {_MOST_VALUES // vectors.shape[1]:,} faces, not "
@@ -36,8 +43,7 @@ def regroup(store: Store, method: Method) -> None:
             settled = np.isin(
                 groups, store.query("SELECT id FROM groups WHERE state = ?", State.SETTLED)
             )
-            threshold = least_likeness(method, _FALSE_LINKS / math.sqrt(len(vectors)))
-            clusters = agglomerate(class_means(vectors, members), sizes, settled, threshold)
+            clusters = _clusters(method, vectors, qualities, photos, members, settled)
 
             # A cluster keeps the number of its settled group, or else of its oldest.
             order = np.lexsort((groups, ~settled, clusters))
@@ -49,3 +55,57 @@ def regroup(store: Store, method: Method) -> None:
                 store.query("UPDATE groups SET state = ? WHERE id = ?", State.SETTLED, leader)
             drop_empty_groups(store)
         store.query("UPDATE groups SET state = ? WHERE state = ?", State.LOOSE, State.NEW)
+
+
+def _clusters(
+    method: Method,
+    vectors: Array,
+    qualities: Array,
+    photos: Labels,
+    members: Labels,
+    settled: NDArray[np.bool_],
+) -> Labels:
+    """The cluster of each group. `members` holds each face's group, and `photos` its photo."""
+    from mien.archive.linkage import agglomerate  # Faiss loads only when there is work.
+
+    sizes = np.bincount(members)
+    false_links = _FALSE_LINKS / math.sqrt(max(len(vectors), _LEAST_ARCHIVE))
+    threshold = least_likeness(method, false_links)
+    apart = members[_different_people(method, vectors, qualities, photos)]
+    vectors, threshold = _centred(method, vectors, threshold)
+    thresholds = threshold + poor_pair(method, qualities)
+    return agglomerate(
+        class_means(vectors, members),
+        sizes,
+        settled,
+        np.bincount(members, thresholds) / sizes,
+        apart[apart[:, 0] != apart[:, 1]],
+    )
+
+
+def _centred(method: Method, vectors: Array, threshold: float) -> tuple[Array, float]:
+    """Take out the average person, so that faces which resemble everyone link no more easily.
+
+    Returns the new vectors, and the threshold on their scale.
+    """
+    sample = vectors[spread_out(len(vectors), _SAMPLED_FACES)]
+    # Each person counts once, however many photos they have, and few people say little.
+    weights = 1 / (sample @ sample.T >= threshold).sum(axis=1).clip(1)
+    average, trust = weights @ sample / weights.sum(), weights.sum() / (weights.sum() + _FEW_PEOPLE)
+    # What an archive's faces share beyond that of usual strangers is no help in joining them.
+    usual = method.pairwise.strangers.centre if method.pairwise.strangers else 0
+    shared = trust * (2 - trust) * min(float(average @ average), usual)
+    centred = unit(vectors - (trust * average).astype(vectors.dtype))
+    return centred, (threshold - shared) / (1 - shared)
+
+
+def _different_people(method: Method, vectors: Array, qualities: Array, photos: Labels) -> Labels:
+    """The pairs of faces that share a photo and are not plainly the same."""
+    least, plain = (least_likeness(method, s) for s in (_UNLIKE, FALSE_ALARMS * PLAINLY**2))
+    order, pairs = np.argsort(photos, kind="stable"), [np.zeros((0, 2), int)]
+    for faces in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
+        if len(faces) > 1:
+            scores = vectors[faces] @ vectors[faces].T
+            most = plain + poor_pair(method, np.maximum.outer(qualities[faces], qualities[faces]))
+            pairs.append(faces[np.argwhere(np.triu((least <= scores) & (scores < most), 1))])
+    return np.vstack(pairs)

@@ -21,13 +21,32 @@ _PAIRS_AT_ONCE_VALUES = 4_000_000
 
 
 def agglomerate(
-    means: Array, counts: Labels, settled: NDArray[np.bool_], threshold: float
+    means: Array,
+    counts: Labels,
+    settled: NDArray[np.bool_],
+    thresholds: Array,
+    apart: Labels | None = None,
 ) -> Labels:
-    """Join clusters while their link reaches `threshold`; the result's number for each.
+    """Join clusters while their link reaches a threshold.
 
-    Two `settled` clusters never end up together.
+    Args:
+        means: The mean embedding of each cluster.
+        counts: Its number of faces.
+        settled: Marks the clusters of which no two may end up together.
+        thresholds: The link that each cluster asks for. The lower of a pair's counts, and a joined
+            cluster asks for the mean of its faces'.
+        apart: Further pairs of clusters that may not end up together.
+
+    Returns:
+        The number of the cluster that each has become part of.
     """
-    forest = _Forest(means.astype(np.float32), counts.astype(np.float32), settled.copy(), threshold)
+    forest = _Forest(
+        means.astype(np.float32),
+        counts.astype(np.float32),
+        settled.copy(),
+        thresholds.astype(np.float32),
+        np.zeros((0, 2), int) if apart is None else apart,
+    )
     # A burst of near copies fills each other's lists of neighbours, so look again after merging.
     asking = np.flatnonzero(~settled)
     while len(asking) and (roots := forest.roots()).size > 1:
@@ -39,9 +58,15 @@ def agglomerate(
 
 class _Forest:
     def __init__(
-        self, means: Array, counts: Array, settled: NDArray[np.bool_], threshold: float
+        self,
+        means: Array,
+        counts: Array,
+        settled: NDArray[np.bool_],
+        thresholds: Array,
+        apart: Labels,
     ) -> None:
-        self.means, self.counts, self._settled, self._threshold = means, counts, settled, threshold
+        self.means, self.counts, self._settled = means, counts, settled
+        self._thresholds, self._apart = thresholds, apart
         self.parent = np.arange(len(means))
         self._lengths = _lengths(means)
 
@@ -66,11 +91,13 @@ class _Forest:
         """The distinct pairs that may merge, and their links."""
         size = len(self.parent)
         pairs = pairs[(pairs[:, 0] != pairs[:, 1]) & ~self._settled[pairs].all(axis=1)]
-        pairs = np.column_stack(np.divmod(np.unique(np.sort(pairs, axis=1) @ (size, 1)), size))
+        codes, barred = (np.sort(ends, axis=1) @ (size, 1) for ends in (pairs, self._apart))
+        pairs = np.column_stack(np.divmod(np.setdiff1d(codes, barred), size))
         parts = np.array_split(pairs, 1 + len(pairs) * self.means.shape[1] // _PAIRS_AT_ONCE_VALUES)
         links = np.concatenate([np.vecdot(self.means[p[:, 0]], self.means[p[:, 1]]) for p in parts])
         links /= self._lengths[pairs].min(axis=1)
-        return pairs[links >= self._threshold], links[links >= self._threshold]
+        passed = links >= self._thresholds[pairs].min(axis=1)
+        return pairs[passed], links[passed]
 
     def _joins(self, pairs: Labels, links: Array) -> tuple[Labels, Labels]:
         """Clusters that are each other's best partner merge, all over the forest at once."""
@@ -87,7 +114,13 @@ class _Forest:
         mutual = partner[targets] == nodes
         close = (partner[partner[targets]] == targets) & (best[nodes] >= best[targets] - _SLACK)
         joins = np.where(mutual, nodes > targets, close & ~self._settled[nodes])
-        return nodes[joins], np.minimum(targets, partner[targets])[joins]
+        targets = np.minimum(targets, partner[targets])
+        # Where that would unite two that must stay apart, only the mutual pair merges this round.
+        after = np.arange(len(self.parent))
+        after[nodes[joins]] = targets[joins]
+        first, second = after[self._apart].T
+        joins &= mutual | ~np.isin(targets, first[first == second])
+        return nodes[joins], targets[joins]
 
     def _join(self, joining: Labels, targets: Labels) -> None:
         grown = np.unique(targets)
@@ -96,10 +129,14 @@ class _Forest:
         counts = np.bincount(into, self.counts[members])
         weights = self.counts[members] * (np.bincount(into) / counts)[into].astype(np.float32)
         self.means[grown] = class_means(self.means[members] * weights[:, None], into)
+        self._thresholds[grown] = (
+            np.bincount(into, self._thresholds[members] * self.counts[members]) / counts
+        )
         self.counts[grown], self._lengths[grown] = counts, _lengths(self.means[grown])
         self._settled[targets[self._settled[joining]]] = True
         self.parent[joining] = targets
         self.parent = self.parent[self.parent]
+        self._apart = self.parent[self._apart]
 
 
 def _lengths(means: Array) -> Array:

@@ -59,8 +59,8 @@ def add_face(store: Store, photo: int, seen: Seen) -> None:
     row = photo, place_text(seen), seen.flaw, group
     ((face,),) = store.query("INSERT INTO found VALUES (NULL, ?, ?, ?, ?) RETURNING id", *row)
     if seen.crop:
-        crop = vector_bytes(seen.vector), box_text(seen.crop.box), seen.crop.jpeg
-        store.query("INSERT INTO found_crops VALUES (?, ?, ?, ?)", face, *crop)
+        crop = vector_bytes(seen.vector), box_text(seen.crop.box), seen.crop.jpeg, seen.quality
+        store.query("INSERT INTO found_crops VALUES (?, ?, ?, ?, ?)", face, *crop)
 
 
 def copy_faces(store: Store, photo: int, to: int) -> None:
@@ -73,7 +73,7 @@ def copy_faces(store: Store, photo: int, to: int) -> None:
             face,
         )
         for statement in (
-            "INSERT INTO found_crops SELECT ?, vector, crop_box, crop "
+            "INSERT INTO found_crops SELECT ?, vector, crop_box, crop, quality "
             "FROM found_crops WHERE id = ?",
             "INSERT INTO rejections SELECT person, ? FROM rejections WHERE face = ?",
         ):

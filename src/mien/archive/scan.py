@@ -140,8 +140,8 @@ def _record(store: Store, method: Method, path: str, stamp: str, read: _Read) ->
 def _replace_faces(store: Store, method: Method, photo: int, faces: list[Seen]) -> None:
     """A face that is still in an edited photo keeps its row, and so its group and corrections."""
     old = {face for (face,) in store.query("SELECT id FROM found WHERE photo = ?", photo)}
-    vectors, ids = store.read_vectors(
-        "SELECT id, vector FROM found JOIN found_crops USING (id) "
+    vectors, ids, _ = store.read_vectors(
+        "SELECT id, vector, 1 FROM found JOIN found_crops USING (id) "
         f"WHERE photo = {photo:d} AND vector NOT NULL"
     )
     threshold = least_likeness(method, _SAME_FACE_FALSE_ALARMS)

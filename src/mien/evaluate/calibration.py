@@ -60,15 +60,14 @@ def calibrate(
 
     keys = np.array([name_key(sample.person) for sample in dataset.samples])
     enrolled = np.isin(keys, list(map(name_key, index.names)))
-    # Scores are taken less what each person needs above the gallery, so that one limit fits all.
-    extra = dict(
-        zip(index.names, (index.thresholds(false_alarms) - previous).tolist(), strict=True)
-    )
     own, rival = np.full((2, len(keys)), -np.inf)
     for row in np.flatnonzero(faces.sound).tolist():
-        ranking = index.search(faces.probing[row : row + 1])[0]
+        scores = index.scores(faces.probing[row : row + 1])
+        # Scores are taken less what this face needs above the least, so that one limit fits all.
+        extra = index.thresholds(false_alarms, scores, faces.qualities[row : row + 1])[0] - previous
+        ranking = index.ranking(scores[0])
         for name, score in reversed(ranking):
-            margin = round(score - extra[name], 4)
+            margin = round(score - float(extra), 4)
             if name_key(name) != keys[row]:
                 rival[row] = margin
             elif name == ranking[0].name:

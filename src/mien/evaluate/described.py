@@ -35,6 +35,7 @@ class Described:
     found: NDArray[np.bool_]
     sound: NDArray[np.bool_]
     """Found, and good enough for a gallery to enrol or to name."""
+    qualities: Array
     crops: Pixels
     prints: Array
     """Tiny copies of the whole photos, by which duplicates are found."""
@@ -52,12 +53,13 @@ def describe(
     """With `only`, that kind of vector stands for both, which saves making the other."""
     start, count = time.perf_counter(), len(samples)
     blank = Photo(np.zeros((*SIZE[::-1], 3), np.uint8))
-    length = len(method.describer.describe(blank, method.detector.whole(blank)))
+    length = len(method.describer.describe(blank, method.detector.whole(blank)).vector)
     enrolling = np.zeros((count, length), np.float32)
     both = not only and method.describer.enrols_differently
     probing = np.zeros_like(enrolling) if both else enrolling
     request = Request(enrolling=only != "probing")
     found, sound = np.zeros((2, count), bool)
+    qualities = np.zeros(count)
     crops = np.zeros((count, *SIZE[::-1]), np.uint8)
     prints = np.zeros((count, _PRINT_SIDE**2), np.float32)
     rows = {Input(str(sample.file), sample.file): row for row, sample in enumerate(samples)}
@@ -69,14 +71,15 @@ def describe(
         if face and (seen := see(method, photo, face, request)).vector is not None:
             enrolling[row] = seen.vector
             if both:
-                probing[row] = method.describer.describe(photo, face)
+                probing[row] = method.describer.describe(photo, face).vector
             crops[row] = aligned(photo, steady_eyes(face))
             found[row], sound[row] = True, not seen.flaw
+            qualities[row] = seen.quality
 
     results = each_photo(fill, list(rows), progress)
     errors = {rows[item]: str(result) for item, result in results if isinstance(result, PhotoError)}
     seconds = time.perf_counter() - start
-    return Described(enrolling, probing, found, sound, crops, prints, errors, seconds)
+    return Described(enrolling, probing, found, sound, qualities, crops, prints, errors, seconds)
 
 
 def subject(photo: Photo, faces: Sequence[Detection]) -> Detection | None:

@@ -12,10 +12,11 @@ from mien.errors import UsageError
 from mien.evaluate.dataset import Dataset
 from mien.evaluate.described import Described
 from mien.evaluate.protocols import Split
+from mien.gallery.learning import fit_people
 from mien.gallery.thresholds import Calibration, measure_strangers
 from mien.linalg import Array, Labels
 from mien.pipeline.method import Matcher, Method, advanced
-from mien.types import Progress
+from mien.types import FALSE_ALARMS, Progress
 
 MISSED = np.iinfo(np.int32).max
 """The rank of a probe with no face, or whose person could not be enrolled."""
@@ -76,24 +77,24 @@ def identify(
         if not len(train):
             raise UsageError("no face was found in the training photos; are they --cropped?")
         people, first, classes = np.unique(labels[train], return_index=True, return_inverse=True)
-        thresholds = np.full(len(people), np.inf)
+        calibration = Calibration(None, len(people))
         with _timed(seconds, "fit"):
-            fitted = matcher.fit(faces.enrolling[train], classes)
+            fitted = fit_people(matcher, faces.enrolling[train], classes, faces.qualities[train])
             if false_alarms:
                 measured = measure_strangers(matcher, faces.enrolling[train], classes)
                 calibration = Calibration(method.strangers, len(people), measured)
-                thresholds = calibration.thresholds(false_alarms, fitted)
         for samples in _chunks(split.probes):
             with _timed(seconds, "match"):
                 scores = matcher.scores(fitted, faces.probing[samples])
+            qualities = faces.qualities[samples]
+            needed = calibration.thresholds(false_alarms or FALSE_ALARMS, fitted, scores, qualities)
             scores[~faces.found[samples]] = -np.inf
             own = labels[samples, None] == people
             rows = _probe_rows(samples, scores, own)
             rows["stranger"] = ~np.isin(labels[samples], labels[split.train])
             rows["rival"] = train[first[np.where(own, -np.inf, scores).argmax(axis=1)]]
             rows["decided"] = false_alarms is not None
-            passed = rows["best_score"] >= thresholds[scores.argmax(axis=1)]
-            rows["named"] = passed & faces.sound[samples]
+            rows["named"] = (rows["best_score"] >= needed) & faces.sound[samples]
             probes.append(rows)
             kept = ~own & (rng.random(own.shape) < _MOST_IMPOSTOR_SCORES / comparisons)
             impostors.append(_comparisons(samples[kept.nonzero()[0]], scores[kept]))

@@ -63,8 +63,14 @@ _FORMAT_1 = (
 _FORMAT_2 = (
     "CREATE TABLE unlearnt (person INTEGER PRIMARY KEY REFERENCES people ON DELETE CASCADE)",
 )
-# Each format is the one before and these statements. A file is upgraded with its first change.
-_FORMATS = (_FORMAT_1, _FORMAT_2)
+# A null quality marks a face that an older mien described.
+_FORMAT_3 = (
+    "ALTER TABLE faces ADD COLUMN quality REAL",
+    "ALTER TABLE found_crops ADD COLUMN quality REAL",
+    "DELETE FROM fit",
+)
+# Each format is the one before and these statements. A file is upgraded when it is opened.
+_FORMATS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT_VERSION = len(_FORMATS)
 
 _FOREIGN = "is not a mien gallery. Check the path, or give a new file name"
@@ -152,6 +158,14 @@ class Database:
                     f"{self.label} was written by a newer mien (format {version}; this one reads "
                     f"up to {FORMAT_VERSION}). Upgrade mien."
                 )
+        if version < FORMAT_VERSION:
+            if path and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+                copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+                self._connection.backup(copy)
+                self._connection.close()
+                self._connection = copy
+            with self.transaction(writing=True):
+                pass
 
     def _upgrade(self) -> None:
         for version in range(self.format_version(), FORMAT_VERSION):

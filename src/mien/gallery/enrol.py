@@ -142,7 +142,10 @@ def _add_face(store: Store, offer: _Offer, choice: Seen | FaceError) -> Enrolmen
         if same_place(box, choice.face.box):
             return _skipped(offer.file, offer.name, f"this very face is enrolled as {name}")
     assert choice.vector is not None and choice.crop
-    store.add(offer.name, NewFace(offer.digest, choice.face.box, choice.vector, choice.crop))
+    store.add(
+        offer.name,
+        NewFace(offer.digest, choice.face.box, choice.vector, choice.crop, choice.quality),
+    )
     return Enrolment(offer.file, offer.name, "added")
 
 

@@ -12,7 +12,7 @@ from mien.gallery.index import Index
 from mien.gallery.learning import refit, refit_if_due
 from mien.gallery.look import Looker, Request, look, workers
 from mien.gallery.names import clean_name
-from mien.gallery.rebuild import rebuild
+from mien.gallery.rebuild import rebuild, refresh
 from mien.gallery.scanned import forget_scanned
 from mien.gallery.store import Store
 from mien.media.files import Sources, inputs
@@ -222,7 +222,8 @@ class Gallery:
                 f"has now, so its vectors cannot be compared. Set MIEN_MODELS as it was then, or "
                 f"run `mien rebuild` on it. It was made with: {stored.recipe.partition(';')[0]}"
             )
-        return ready_method(method.choice)
+        refresh(self.store, ready_method(method.choice))
+        return method
 
     def index(self) -> Index:
         """The gallery's present state, for layers that bring their own vectors."""

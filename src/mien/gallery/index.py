@@ -1,9 +1,8 @@
 """A gallery's fit in memory: searching it and deciding on names."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,12 +10,13 @@ from mien.errors import GalleryError
 from mien.gallery.learning import current_fit
 from mien.gallery.look import Seen
 from mien.gallery.store import Store
-from mien.gallery.thresholds import Calibration
+from mien.gallery.thresholds import PLAINLY, Calibration
 from mien.linalg import Array, Fitted
 from mien.pipeline.method import Method
 from mien.types import Candidate, Face
 
 CANDIDATES = 5
+_CLOSE = 0.04
 UNCALIBRATED = "too few people to set a threshold"
 
 
@@ -55,33 +55,26 @@ class Index:
         """A row for each vector and a column for each name."""
         return self.method.matcher.scores(self.fitted, vectors)
 
-    def thresholds(self, false_alarms: float) -> Array:
-        """One for each name."""
-        return self.calibration.thresholds(false_alarms, self.fitted)
-
-    def threshold(self, false_alarms: float, name: str | None) -> float:
-        """The score that earns this name; for any other, the least that earns a name."""
-        if name not in self._columns:
-            return self.calibration.threshold(false_alarms)
-        return float(self.thresholds(false_alarms)[self._columns[name]])
+    def thresholds(self, false_alarms: float, scores: Array, qualities: Array) -> Array:
+        """The score that each face needs for the name of its closest person."""
+        return self.calibration.thresholds(false_alarms, self.fitted, scores, qualities)
 
     def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
         """The closest people to each vector, closest first."""
         if not self.names:
             return [()] * len(vectors)
-        return [self._closest(row) for row in self.scores(vectors)]
+        return [self.ranking(row) for row in self.scores(vectors)]
 
     def decide(self, seen: Sequence[Seen], false_alarms: float) -> list[Face]:
         """Name the faces of one photo."""
-        described = [face for face in seen if face.vector is not None]
-        vectors = np.array([face.vector for face in described])
-        ranked = dict(zip(described, self.search(vectors) if described else (), strict=True))
-
+        least = self.calibration.threshold(false_alarms)
+        judged = [face for face in seen if face.embedding and self.names]
+        matches = dict(zip(judged, self._matches(judged, false_alarms), strict=True))
         faces = []
         for face in seen:
-            candidates = ranked.get(face, ())
-            name, score = (candidates[0].name, candidates[0].score) if candidates else (None, None)
-            threshold = self.threshold(false_alarms, name)
+            scores, threshold = matches.get(face, (None, least))
+            candidates = () if scores is None else self.ranking(scores)
+            name, score = candidates[0] if candidates else (None, None)
             reason = face.flaw or (None if math.isfinite(threshold) else UNCALIBRATED)
             named = score is not None and score >= threshold and not reason
             faces.append(
@@ -92,15 +85,45 @@ class Index:
                     threshold=threshold if math.isfinite(threshold) else None,
                     candidates=candidates,
                     reason=reason,
+                    quality=face.quality,
                 )
             )
-        return _each_name_once(faces)
 
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {name: column for column, name in enumerate(self.names)}
+        def is_plain(place: int) -> bool:
+            face = seen[place]
+            return self.is_plain(false_alarms, matches[face][0], face.quality)
 
-    def _closest(self, scores: Array) -> tuple[Candidate, ...]:
+        for place in outdone([(face.name, face.score or 0) for face in faces], is_plain):
+            reason = f"another face is closer to {faces[place].name}"
+            faces[place] = replace(faces[place], name=None, reason=reason)
+        return faces
+
+    def is_plain(self, false_alarms: float, scores: Array, quality: float) -> bool:
+        """Whether a face with this row of scores is its closest person beyond doubt."""
+        share = max(1e-9, false_alarms * PLAINLY)
+        return bool(scores.max() >= self.thresholds(share, scores[None], np.array([quality]))[0])
+
+    def _matches(self, faces: Sequence[Seen], false_alarms: float) -> list[tuple[Array, float]]:
+        """Each face's scores and threshold. Only a close decision is worth a steadier embedding."""
+        if not faces:
+            return []
+        qualities = np.array([face.quality for face in faces])
+        vectors = np.array([face.vector for face in faces])
+        scores = self.scores(vectors)
+        thresholds = self.thresholds(false_alarms, scores, qualities)
+        steadied = False
+        for row in np.flatnonzero(np.abs(scores.max(axis=1) - thresholds) < _CLOSE).tolist():
+            if (first := faces[row].embedding) and not faces[row].flaw:
+                second = self.method.describer.steadied(first)
+                vectors[row], steadied = second.vector, steadied or second is not first
+        if steadied:
+            scores = self.scores(vectors)
+            thresholds = self.thresholds(false_alarms, scores, qualities)
+        return list(zip(scores, thresholds.tolist(), strict=True))
+
+    def ranking(self, scores: Array) -> tuple[Candidate, ...]:
+        """The closest people in a row of scores, closest first."""
+        scores = scores.copy()
         # A few passes of argmax are several times faster than a partial sort.
         closest = []
         for _ in range(min(CANDIDATES, len(scores))):
@@ -110,11 +133,20 @@ class Index:
         return tuple(closest)
 
 
-def _each_name_once(faces: list[Face]) -> list[Face]:
-    closest = {face.name: face for face in sorted(faces, key=lambda face: face.score or 0)}
-    return [
-        replace(face, name=None, reason=f"another face is closer to {face.name}")
-        if face.name and closest[face.name] is not face
-        else face
-        for face in faces
-    ]
+def outdone(
+    claims: Sequence[tuple[object, float]], is_plain: Callable[[int], bool]
+) -> Iterator[int]:
+    """Each name once: the places of the faces, seen together, that lose their name to another.
+
+    A mirror or a collage does show a person twice, so only a doubtful second face loses the name.
+
+    Args:
+        claims: Each face's person, or None, and its score.
+        is_plain: Whether the face at a place is that person beyond doubt.
+    """
+    taken = set()
+    for place in sorted(range(len(claims)), key=lambda place: -claims[place][1]):
+        person = claims[place][0]
+        if person is not None and person in taken and not is_plain(place):
+            yield place
+        taken.add(person)

@@ -7,7 +7,7 @@ import numpy as np
 from mien.errors import UsageError
 from mien.gallery.store import Store
 from mien.gallery.thresholds import measure_strangers
-from mien.linalg import Fitted, class_means
+from mien.linalg import Array, Fitted, Labels, class_means
 from mien.pipeline.method import Matcher, TemplateMatcher, advanced
 
 log = logging.getLogger("mien")
@@ -19,14 +19,14 @@ _MOST_UNLEARNT_SHARE = 0.05
 
 def refit(store: Store, matcher: Matcher) -> None:
     """Learn afresh from the stored vectors, so that nothing is left of faces that are gone."""
-    vectors, owners = store.vectors()
+    vectors, owners, qualities = store.vectors()
     if not len(owners):
         store.set_fit(None)
         return
     people, labels = np.unique(owners, return_inverse=True)
     try:
         matcher, vectors = advanced(matcher, vectors)
-        fitted = matcher.fit(vectors, labels)
+        fitted = fit_people(matcher, vectors, labels, qualities)
     except UsageError as error:
         # The change stands all the same: people are enrolled one by one, and can always leave.
         log.warning("The gallery cannot name anyone yet: %s", error)
@@ -34,6 +34,28 @@ def refit(store: Store, matcher: Matcher) -> None:
         return
     strangers = np.array(measure_strangers(matcher, vectors, labels), float)
     store.set_fit({**fitted, "people": people, "strangers": strangers})
+
+
+def fit_people(matcher: Matcher, vectors: Array, labels: Labels, qualities: Array) -> Fitted:
+    """The matcher's fit, and the rows for each person that the thresholds need."""
+    fitted = matcher.fit(vectors, labels)
+    return fitted | _describe_people(matcher, fitted, vectors, labels, qualities)
+
+
+def _describe_people(
+    matcher: Matcher, fitted: Fitted, vectors: Array, labels: Labels, qualities: Array
+) -> Fitted:
+    """A face counts by its quality, so that a poor photo cannot spoil a person's good ones."""
+    counts = np.bincount(labels)
+    weights = (qualities * (counts / np.bincount(labels, qualities))[labels]).astype(np.float32)
+    means = class_means(vectors * weights[:, None], labels)
+    # For unit vectors, this is the mean cosine between two of a person's photos.
+    consistencies = (counts * np.vecdot(means, means) - 1) / np.maximum(counts - 1, 1)
+    rows: Fitted = {
+        "qualities": np.bincount(labels, qualities * weights) / counts,
+        "consistencies": consistencies,
+    }
+    return rows | matcher.templates(fitted, means) if isinstance(matcher, TemplateMatcher) else rows
 
 
 def refit_if_due(store: Store, matcher: Matcher) -> None:
@@ -46,12 +68,12 @@ def refit_if_due(store: Store, matcher: Matcher) -> None:
 
 def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
     """The stored fit, with new templates for those whose faces changed after it was made."""
-    fitted, (vectors, owners) = store.fit(), store.unlearnt_vectors()
+    fitted, (vectors, owners, qualities) = store.fit(), store.unlearnt_vectors()
     if fitted is None or not len(owners) or not isinstance(matcher, TemplateMatcher):
         return fitted
     changed, labels = np.unique(owners, return_inverse=True)
     kept = np.isin(fitted["people"], store.learnt_people())
-    new = {"people": changed, **matcher.templates(fitted, class_means(vectors, labels))}
+    new = {"people": changed, **_describe_people(matcher, fitted, vectors, labels, qualities)}
     for name in new.keys() & fitted:  # An older fit may have no distances.
         old = fitted[name] if kept.all() else fitted[name][kept]
         fitted[name] = np.concatenate([old, new[name]])

@@ -18,6 +18,17 @@ def likeness_to(
     return matcher.scores(fitted, np.array(others))[:, 0]
 
 
-def least_likeness(method: Method, false_alarms: float, tries: int = 1) -> float:
-    """The likeness that no more than this share of strangers reach in so many tries."""
-    return Calibration(method.pairwise.strangers, tries).threshold(false_alarms)
+def least_likeness(
+    method: Method, false_alarms: float, tries: int = 1, quality: float = 1
+) -> float:
+    """The likeness that no more than this share of strangers reach in so many tries.
+
+    `quality` is that of the better side of the comparison.
+    """
+    usual = Calibration(method.pairwise.strangers, tries).usual(false_alarms)
+    return round(usual + float(poor_pair(method, quality)), 4)
+
+
+def poor_pair(method: Method, qualities: Array | float) -> Array:
+    """What two faces need more if even the better of them has this quality."""
+    return Calibration(method.pairwise.strangers, 1).poor_pair(qualities)

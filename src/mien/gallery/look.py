@@ -8,23 +8,26 @@ from mien.detect.detection import Detection
 from mien.gallery.crops import Crop, cut, same_place
 from mien.linalg import Array
 from mien.media.photo import Photo, Source
-from mien.parallel import ordered_map
-from mien.pipeline.method import Method, location
-from mien.pipeline.quality import TOO_SMALL, flaw
+from mien.parallel import map_crowd
+from mien.pipeline.method import Embedding, Method, location
+from mien.pipeline.quality import assess
 from mien.types import Location
-
-_CROWD = 32
-"""So many faces are worth all the cores, even in one photo."""
 
 
 @dataclass(frozen=True, eq=False)
 class Seen:
     face: Detection
     place: Location
+    quality: float
     flaw: str | None
-    vector: Array | None
+    """Why the quality is too low to use the face, if it is."""
+    embedding: Embedding | None
     """None if the face is too small."""
     crop: Crop | None
+
+    @property
+    def vector(self) -> Array | None:
+        return self.embedding.vector if self.embedding else None
 
 
 @dataclass(frozen=True)
@@ -39,29 +42,28 @@ def look(method: Method, source: Source, request: Request) -> list[Seen]:
     """The faces of a photo, from left to right."""
     photo = Photo(source)
     faces = method.faces(photo, request.cropped)
-    if len(faces) < _CROWD:
-        return [see(method, photo, face, request) for face in faces]
-    photo.scaled(1)  # Or the pixels that a face gets would depend on the threads' order.
-    return list(ordered_map(lambda face: see(method, photo, face, request), faces))
+    return map_crowd(lambda face: see(method, photo, face, request), faces, photo.settle)
 
 
 def see(method: Method, photo: Photo, face: Detection, request: Request) -> Seen:
-    fault, vector, crop = flaw(photo, face, method.least_face), None, None
-    if fault != TOO_SMALL:
-        vector = method.describer.describe(photo, face, request.enrolling)
+    embedding, crop = None, None
+    if face.size >= method.least_face:
+        embedding = method.describer.describe(photo, face, request.enrolling)
+    judged = embedding.quality if embedding else None
+    quality, fault = assess(photo, face, method.least_face, judged)
     if request.crop_side and not fault:
         crop = cut(photo, face, request.cropped, request.crop_side)
-    return Seen(face, location(face, photo.size), fault, vector, crop)
+    return Seen(face, location(face, photo.size), quality, fault, embedding, crop)
 
 
-def describe_crop(method: Method, crop: Crop) -> Array | None:
-    """A kept crop's vector, or None if this method cannot find or judge the face."""
+def describe_crop(method: Method, crop: Crop) -> Seen | None:
+    """The face in a kept crop, or None if this method cannot find or judge the face."""
     photo = Photo(crop.jpeg)
     for face in method.faces(photo, cropped=crop.box is None):
         if crop.box is None or same_place(crop.box, face.box):
             seen = see(method, photo, face, Request(enrolling=True))
             if not seen.flaw:
-                return seen.vector
+                return seen
     return None
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.errors import GalleryError
 from mien.gallery.index import Index
-from mien.gallery.store import Store
+from mien.gallery.store import QUALITY, Store
 from mien.linalg import in_batches
 from mien.pipeline.method import Method
 from mien.types import FALSE_ALARMS
@@ -29,8 +29,8 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
             return {}
         if not index.names:
             return {}
-        vectors, groups = store.read_vectors(
-            "SELECT in_group, vector FROM found JOIN found_crops USING (id) "
+        vectors, groups, qualities = store.read_vectors(
+            f"SELECT in_group, vector, {QUALITY} FROM found JOIN found_crops USING (id) "
             "JOIN groups ON in_group = groups.id WHERE person IS NULL AND vector NOT NULL"
         )
         people = {name: person for person, name in store.names().items()}
@@ -40,17 +40,18 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
     if not len(groups):
         return {}
 
-    def closest(batch: np.ndarray) -> np.ndarray:
-        scores = index.scores(batch)
-        return np.column_stack([scores.argmax(axis=1), scores.max(axis=1)])
+    def closest(rows: np.ndarray) -> np.ndarray:
+        scores = index.scores(vectors[rows])
+        thresholds = index.thresholds(FALSE_ALARMS, scores, qualities[rows])
+        return np.column_stack([scores.argmax(axis=1), scores.max(axis=1), thresholds])
 
-    votes = in_batches(closest, vectors)
+    votes = in_batches(closest, np.arange(len(vectors)))
     ballots, places = np.unique(
         np.column_stack([groups, votes[:, 0].astype(int)]), axis=0, return_inverse=True
     )
     counts, sizes = np.bincount(places), np.bincount(groups)
     means = np.bincount(places, votes[:, 1]) / counts
-    thresholds = index.thresholds(FALSE_ALARMS)[ballots[:, 1]]
+    thresholds = np.bincount(places, votes[:, 2]) / counts
     won = (2 * counts > sizes[ballots[:, 0]]) & (means >= thresholds)
     return {
         group: Recognised(person, round(score, 4))

@@ -18,10 +18,11 @@ from mien.gallery.names import name_key
 from mien.linalg import Array, Fitted, Labels
 from mien.pipeline.method import Method
 from mien.pipeline.recipe import Choice
-from mien.types import Person
+from mien.types import FAIR_QUALITY, Person
 
 _VECTOR_TYPE = "<f4"
-_VECTORS = "SELECT person, vector FROM faces WHERE vector NOT NULL"
+QUALITY = f"coalesce(quality, {FAIR_QUALITY})"
+_VECTORS = f"SELECT person, vector, {QUALITY} FROM faces WHERE vector NOT NULL"
 
 FaceKey = tuple[str, int]
 """A table and a row of it."""
@@ -39,6 +40,7 @@ class NewFace:
     photo_box: Array
     vector: Array
     crop: Crop
+    quality: float
 
 
 class Store(Database):
@@ -123,13 +125,14 @@ class Store(Database):
     def add(self, name: str, face: NewFace) -> None:
         self.mark_unlearnt(person := self.add_person(name))
         self.query(
-            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             person,
             face.photo_digest,
             box_text(face.photo_box),
             vector_bytes(face.vector),
             box_text(face.crop.box),
             face.crop.jpeg,
+            face.quality,
         )
 
     def face_keys(self) -> list[FaceKey]:
@@ -144,10 +147,11 @@ class Store(Database):
             return Crop(jpeg, self.read_box(box) if box else None)
         return None
 
-    def set_vector(self, key: FaceKey, vector: Array | None) -> None:
-        self.query(f"UPDATE {key[0]} SET vector = ? WHERE id = ?", vector_bytes(vector), key[1])
+    def set_vector(self, key: FaceKey, vector: Array | None, quality: float) -> None:
+        row = vector_bytes(vector), quality, key[1]
+        self.query(f"UPDATE {key[0]} SET vector = ?, quality = ? WHERE id = ?", *row)
 
-    def vectors(self, person: int | None = None) -> tuple[Array, Labels]:
+    def vectors(self, person: int | None = None) -> tuple[Array, Labels, Array]:
         """The enrolled vectors of one person or of all, and whose each is."""
         only = "" if person is None else f"AND person = {person:d}"
         return self.read_vectors(f"{_VECTORS} {only}")
@@ -159,7 +163,7 @@ class Store(Database):
     def learnt_people(self) -> list[int]:
         return [id for (id,) in self.query("SELECT id FROM people WHERE id NOT IN unlearnt")]
 
-    def unlearnt_vectors(self) -> tuple[Array, Labels]:
+    def unlearnt_vectors(self) -> tuple[Array, Labels, Array]:
         theirs = "person IN unlearnt" if self.format_version() > 1 else "FALSE"
         return self.read_vectors(f"{_VECTORS} AND {theirs}")
 
@@ -171,11 +175,12 @@ class Store(Database):
         )
         return faces, unlearnt
 
-    def read_vectors(self, query: str) -> tuple[Array, Labels]:
-        """The vectors and the numbers of a query that selects a number and a vector."""
-        numbers, joined, lengths = [], bytearray(), set()
+    def read_vectors(self, query: str) -> tuple[Array, Labels, Array]:
+        """The results of a query that selects a number, a vector and a quality."""
+        numbers, qualities, joined, lengths = [], [], bytearray(), set()
         with self.transaction() as connection, self.parsing():
-            for number, vector in connection.execute(query):
+            for number, vector, quality in connection.execute(query):
+                qualities.append(float(quality))
                 numbers.append(number)
                 joined += vector
                 lengths.add(len(vector))
@@ -184,7 +189,11 @@ class Store(Database):
         vectors = vector_from(joined)
         if not np.isfinite(vectors.sum()):
             raise self._needs_rebuild()
-        return vectors.reshape(len(numbers), max(lengths, default=0) // 4), np.array(numbers, int)
+        return (
+            vectors.reshape(len(numbers), max(lengths, default=0) // 4),
+            np.array(numbers, int),
+            np.array(qualities),
+        )
 
     def fit(self) -> Fitted | None:
         for (archive,) in self.query("SELECT arrays FROM fit"):

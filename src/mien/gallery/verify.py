@@ -51,8 +51,14 @@ def verify(
     labelled = [("the first photo", first), ("the second photo", second)]
     faces_a, faces_b = ordered_map(main_faces, labelled)
     scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
-    a, b = np.unravel_index(scores.argmax(), scores.shape)
-    score = round(float(scores[a, b]), 4)
-    threshold = least_likeness(chosen, false_alarms / scores.size)
+    thresholds = [
+        [
+            least_likeness(chosen, false_alarms, scores.size, max(a.quality, b.quality))
+            for b in faces_b
+        ]
+        for a in faces_a
+    ]
+    a, b = np.unravel_index((scores - thresholds).argmax(), scores.shape)
+    score, threshold = round(float(scores[a, b]), 4), thresholds[a][b]
     boxes = faces_a[a].place.box, faces_b[b].place.box
     return Verdict(score >= threshold, score, threshold, chosen.name, boxes)

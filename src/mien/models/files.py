@@ -72,7 +72,7 @@ def embedder() -> Model:
     if not found:
         return _default(cards.SFACE)
     card = cards.read_card(found[0])
-    return Model(card, found[0].parent / card.file)
+    return _default(card) if card.repository else Model(card, found[0].parent / card.file)
 
 
 def _user_folder() -> Path | None:
@@ -104,11 +104,15 @@ def _download(card: Card, repository: str, path: Path) -> None:
     try:
         # Offline, this fails at once, where the download would retry for half a minute. The
         # models are public, so the user's token stays here.
-        url = hf_hub_url(repository, card.file)
+        url = hf_hub_url(repository, card.file, revision=card.revision)
         get_hf_file_metadata(url, token=False, timeout=_HUB_TIMEOUT_SECONDS)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            arrived = Path(hf_hub_download(repository, card.file, local_dir=folder, token=False))
+            arrived = Path(
+                hf_hub_download(
+                    repository, card.file, revision=card.revision, local_dir=folder, token=False
+                )
+            )
             intact = _sha256(arrived) == card.sha256
             if intact:
                 arrived.replace(path)

@@ -65,15 +65,22 @@ def _infer(request: Any, pixels: NDArray[np.uint8]) -> Array:
 
 
 def _settings() -> dict[str, object]:
-    # One photo a core is faster than all cores on each photo.
-    return {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
+    return {
+        # One photo a core is faster than all cores on each photo.
+        "NUM_STREAMS": cores(),
+        "INFERENCE_NUM_THREADS": cores(),
+        "ENABLE_CPU_PINNING": False,
+        # The default keeps the code for every size of photo ever seen, which grows to gigabytes.
+        "CPU_RUNTIME_CACHE_CAPACITY": 200,
+    }
 
 
 def _load(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
     """Compiling takes several times longer than the rest of a start, so the result is cached."""
     abilities = _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     processor = _CORE.get_property("CPU", "FULL_DEVICE_NAME")
-    key = (_CACHE_VERSION, model.card, side, outputs, ov.__version__, processor, abilities)
+    weights = model.card.sha256, model.card.channels, model.card.mean, model.card.std
+    key = (_CACHE_VERSION, weights, side, outputs, ov.__version__, processor, abilities)
     cached = cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()
     with suppress(OSError, RuntimeError):
         content = cached.read_bytes()

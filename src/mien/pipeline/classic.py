@@ -7,14 +7,14 @@ from mien.light.exposure import log_image
 from mien.linalg import Array, unit
 from mien.media.photo import Photo, Pixels
 from mien.pipeline.align import SIZE, aligned, steady_eyes
-from mien.pipeline.method import Describer, Method, Strangers
+from mien.pipeline.method import Describer, Embedding, Method, Strangers
 from mien.subspace.regional import RegionalDiscriminant
 
 # Faces are nearly symmetric, and a turn of the head is not.
 _MIRROR_SHARE = 0.15
 
 MATCHER = RegionalDiscriminant(grid=(SIZE[1] // gabor.CELL, SIZE[0] // gabor.CELL))
-STRANGERS = Strangers(centre=0.0, spread=0.1, false_match={1e-3: 0.14, 1e-5: 0.21})
+STRANGERS = Strangers(centre=0.0, spread=0.1, tail=0.006, false_match={1e-3: 0.14, 1e-5: 0.21})
 LEAST_FACE = 40
 
 
@@ -29,8 +29,9 @@ class GaborDescriber(Describer):
         f"{gabor.DIRECTIONS} directions, mirror {_MIRROR_SHARE}"
     )
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
-        return gabor_vector(aligned(photo, steady_eyes(face)))
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
+        crop = aligned(photo, steady_eyes(face))
+        return Embedding(gabor_vector(crop), crop)
 
 
 def build() -> Method:

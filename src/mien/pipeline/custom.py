@@ -14,7 +14,7 @@ from mien.media.photo import Photo
 from mien.models import files
 from mien.pipeline import classic
 from mien.pipeline.align import SIZE, aligned, eyes_in, steady_eyes
-from mien.pipeline.method import Describer, Method
+from mien.pipeline.method import Describer, Embedding, Method
 from mien.pipeline.staged import staged
 
 
@@ -26,8 +26,9 @@ class PixelDescriber(Describer):
     def recipe(self) -> str:
         return f"grey pixels 1: crop {self.size}"
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
-        return aligned(photo, steady_eyes(face), self.size).ravel() / np.float32(255)
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
+        crop = aligned(photo, steady_eyes(face), self.size)
+        return Embedding(crop.ravel() / np.float32(255), crop)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -9,9 +10,20 @@ import numpy as np
 
 from mien.detect.detection import Detection, Detector
 from mien.linalg import Array, Fitted, Labels
-from mien.media.photo import Photo
+from mien.media.photo import Photo, Pixels
 from mien.pipeline.recipe import Choice
 from mien.types import Location
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """What a describer makes of one face."""
+
+    vector: Array
+    aligned: Pixels
+    """The crop that the vector was made from."""
+    quality: float | None = None
+    """The describer's own estimate, if it has one."""
 
 
 class Describer(Protocol):
@@ -30,7 +42,11 @@ class Describer(Protocol):
         """Get any model ready now, so that a missing one fails before a photo is read."""
         return
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array: ...
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding: ...
+
+    def steadied(self, embedding: Embedding) -> Embedding:
+        """A better embedding at more cost, for a decision that is close."""
+        return embedding
 
 
 class Matcher(Protocol):
@@ -64,8 +80,22 @@ class Strangers:
 
     centre: float
     spread: float
+    tail: float
+    """How much heavier than a normal one the far tail is: z becomes z + tail * z**3."""
     false_match: dict[float, float] = field(default_factory=dict)
     """The score that each share of them reaches even in an easy, varied population."""
+    look_alike: float | None = None
+    """The score that sharp photos of look-alikes reach."""
+
+    def reached_by(self, share: float) -> float:
+        """`false_match` at any share: straight lines over its logarithm, continued at both ends."""
+        if not self.false_match:
+            return -math.inf
+        points = sorted((-math.log(share), score) for share, score in self.false_match.items())
+        rarity = -math.log(share)
+        end = next((i for i in range(1, len(points)) if points[i][0] >= rarity), len(points) - 1)
+        (x0, y0), (x1, y1) = points[end - 1 : end + 1]
+        return y0 + (y1 - y0) * (rarity - x0) / (x1 - x0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +138,9 @@ class Method:
         """Vectors are comparable only if this is equal."""
         return hashlib.sha256(self.recipe.encode()).hexdigest()
 
-    def faces(self, photo: Photo, cropped: bool = False) -> list[Detection]:
+    def faces(self, photo: Photo, cropped: bool = False, upright: bool = False) -> list[Detection]:
         """The faces of a photo, from left to right. One that the detector disowns is left out."""
-        found = [self.detector.whole(photo)] if cropped else self.detector.detect(photo)
+        found = [self.detector.whole(photo)] if cropped else self.detector.detect(photo, upright)
         return sorted((face for face in found if face.confidence), key=lambda face: face.box[0])
 
 

@@ -19,12 +19,12 @@ from mien.detect.detection import Detection, Detector
 from mien.linalg import Array, Fitted, Labels, unit
 from mien.media.photo import Photo
 from mien.pipeline.landmarks import fit_face
-from mien.pipeline.method import Describer, Matcher, Method, Strangers
+from mien.pipeline.method import Describer, Embedding, Matcher, Method, Strangers
 
 log = logging.getLogger("mien")
 
 # Cosines among the dozen or so ways in which shapes really differ.
-_GEOMETRY_STRANGERS = Strangers(centre=0.0, spread=0.3)
+_GEOMETRY_STRANGERS = Strangers(centre=0.0, spread=0.3, tail=0.006)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,8 +43,8 @@ class _FittingDetector:
     def load(self) -> None:
         self.detector.load()
 
-    def detect(self, photo: Photo) -> list[Detection]:
-        return [self._fitted(photo, face) for face in self.detector.detect(photo)]
+    def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
+        return [self._fitted(photo, face) for face in self.detector.detect(photo, upright)]
 
     def whole(self, photo: Photo) -> Detection:
         return self._fitted(photo, self.detector.whole(photo))
@@ -84,7 +84,7 @@ class _ViewDescriber(Describer):
         return bool(self.poses)
 
     @one_blas_thread
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
         assert isinstance(face, _Modelled)
         crop = Crop.at(photo, as_complex(face.eyes))
         own = Portrait(self.model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
@@ -96,14 +96,14 @@ class _ViewDescriber(Describer):
             own = own.reshaped(as_points(SCALE * self.model.mean + CENTRE))
         views = [own, *(own.turned(*pose) for pose in self.poses if enrolling)]
         vectors = np.concatenate([self._vector(view) for view in views], dtype=np.float32)
-        return np.tile(vectors, (1 + len(self.poses)) // len(views))
+        return Embedding(np.tile(vectors, (1 + len(self.poses)) // len(views)), own.pixels)
 
     def _vector(self, view: Portrait) -> Array:
         if self.inner is None:
             return unit(geometric_features(self.model, view.points))
         box = np.append(view.points.min(axis=0), view.points.max(axis=0))
         face = Detection(box, self.model.eye_weights @ view.points, 1)
-        return self.inner.describe(Photo(view.pixels), face)
+        return self.inner.describe(Photo(view.pixels), face).vector
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """The `neural` method: YuNet, five-point alignment and an embedding network."""
 
+import threading
+from dataclasses import replace
+
 import numpy as np
 
 from mien.classify.templates import MeanTemplates
@@ -7,12 +10,13 @@ from mien.detect.detection import Detection
 from mien.detect.yunet import YuNet
 from mien.geometry.warp import similarity
 from mien.light.exposure import exposed
-from mien.linalg import Array, unit
+from mien.linalg import unit
 from mien.media.photo import Photo
-from mien.models import files
+from mien.models import files, strength
 from mien.models.cards import EMBEDDER_SIDE
 from mien.models.runtime import Network
-from mien.pipeline.method import Describer, Method, Strangers
+from mien.pipeline.method import Describer, Embedding, Method, Strangers
+from mien.types import LEAST_QUALITY
 
 TEMPLATE = np.array(
     [
@@ -23,6 +27,8 @@ TEMPLATE = np.array(
         (70.7299, 92.2041),
     ]
 )
+# Sharp photos of look-alikes score as high as this share of strangers would on the card's curve.
+_LOOK_ALIKES = 2e-7
 
 
 class Embedder(Describer):
@@ -31,6 +37,8 @@ class Embedder(Describer):
     def __init__(self, model: files.Model) -> None:
         self._network = Network(model, EMBEDDER_SIDE)
         self._card = model.card
+        self._gauge = strength.by_length(*self._card.lengths) if self._card.lengths else None
+        self._gauging = threading.Lock()
 
     @property
     def recipe(self) -> str:
@@ -39,18 +47,29 @@ class Embedder(Describer):
 
     def load(self) -> None:
         self._network.load()
+        with self._gauging:
+            self._gauge = self._gauge or strength.measured(self._network)
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Array:
+    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
         crop = exposed(photo.warped(similarity(face.points, TEMPLATE), (EMBEDDER_SIDE,) * 2))
-        vector = unit(self._network(crop))
-        if enrolling:  # The mirror image steadies a vector, which is worth it for one that is kept.
-            vector = unit(vector + unit(self._network(crop[:, ::-1].copy())))
-        return vector
+        if self._gauge is None:
+            self.load()
+        assert self._gauge
+        output = self._network(crop)
+        embedding = Embedding(unit(output), crop, self._gauge(output))
+        usable = (embedding.quality or 0) >= LEAST_QUALITY
+        return self.steadied(embedding) if enrolling and usable else embedding
+
+    def steadied(self, embedding: Embedding) -> Embedding:
+        mirrored = unit(self._network(embedding.aligned[:, ::-1].copy()))
+        return replace(embedding, vector=unit(embedding.vector + mirrored))
 
 
 def build() -> Method:
     model = files.embedder()
-    # People of one age and origin, photographed in one room, score this much alike.
-    strangers = Strangers(centre=0.06, spread=0.105, false_match=model.card.false_match)
+    card = model.card
+    centre, spread, tail = card.impostors
+    strangers = Strangers(centre, spread, tail, card.false_match)
+    strangers = replace(strangers, look_alike=strangers.reached_by(_LOOK_ALIKES))
     detector = YuNet(files.detector())
     return Method("neural", detector, Embedder(model), MeanTemplates(), strangers, least_face=24)

@@ -12,8 +12,8 @@ from mien.gallery.names import clean_name
 from mien.media.video import read_file
 from mien.pipeline.method import Method
 from mien.types import Enrolment
-from mien.video.track import Look, Track, gap, margin
-from mien.video.tracker import PLAINLY_ANOTHER, SAME_WITHOUT_FLOW, Tracker
+from mien.video.track import PLAINLY_ANOTHER, SAME_WITHOUT_FLOW, Look, Track, gap, margin
+from mien.video.tracker import Tracker
 
 log = logging.getLogger("mien")
 
@@ -49,7 +49,7 @@ def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> li
 
 def pictures(method: Method, looks: Sequence[Look], most: int) -> list[Look]:
     """Good looks to enrol: the best, and then each time the one least like those taken."""
-    left = sorted(looks, key=lambda look: -look.view.quality)
+    left = sorted(looks, key=lambda look: -look.quality)
     taken: list[Look] = []
     while left and len(taken) < most:
         look = min(left, key=lambda x: max((t.view.resemblance(x.view) for t in taken), default=0))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.detect.detection import Detection
-from mien.geometry.warp import scale_of, similarity, transform, warp
+from mien.geometry.warp import inverse, placing, scale_of, similarity, transform, warp
 from mien.linalg import Array
 from mien.media.photo import Photo, Pixels
 from mien.media.video import Frame
@@ -28,7 +28,6 @@ _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01)
 _ROUND_TRIP_ERROR = 1
 _LEAST_POINTS = 6
 _MOST_GROWTH = 1.2
-_WELL_LIT = 80
 
 
 class Pyramid:
@@ -70,7 +69,7 @@ class View:
         kept = found & found_back & (np.hypot(*(back - points).T) <= _ROUND_TRIP_ERROR)
         if kept.sum() < _LEAST_POINTS:
             return None
-        from_patch: Array = np.asarray(cv2.invertAffineTransform(to_patch))
+        from_patch = inverse(to_patch)
         motion = similarity(*(transform(ends[kept], from_patch) for ends in (points, there)))
         if not 1 / _MOST_GROWTH < scale_of(motion) < _MOST_GROWTH:
             return None
@@ -83,24 +82,13 @@ class View:
         return float(cv2.matchTemplate(around, inner, cv2.TM_CCOEFF_NORMED).max())
 
     @cached_property
-    def quality(self) -> float:
-        """Higher for a face that is clear, large, sharp, lit and frontal. It knows no identity."""
-        face, detail = self.patch[_INNER, _INNER], self._detail[_INNER, _INNER]
-        sharpness = float(cv2.Laplacian(detail, -1).var() / (detail.var() + 1))
-        symmetry = float(cv2.matchTemplate(face, face[:, ::-1], cv2.TM_CCOEFF_NORMED)[0, 0])
-        size, light = self.face.size / (2 * _FACE), float(face.mean()) / _WELL_LIT
-        return self.face.confidence * min(size, 1) * min(light, 1) * sharpness * (3 + symmetry)
-
-    @cached_property
     def _detail(self) -> Array:
         image = self.patch.astype(np.float32)
         return np.asarray(cv2.GaussianBlur(image, (5, 5), 0.8) - cv2.blur(image, (9, 9)))
 
 
 def _to_patch(face: Detection) -> Array:
-    scale = _FACE / face.size
-    x, y = (_SIDE - 1) / 2 - face.centre * scale
-    return np.array([[scale, 0, x], [0, scale, y]])
+    return placing(face.centre, (_SIDE, _SIDE), _FACE / face.size)
 
 
 def _flow(before: Pixels, after: Pixels, points: Array) -> tuple[Array, NDArray[np.bool]]:

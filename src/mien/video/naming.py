@@ -5,6 +5,7 @@ best looks, and the target is shared out: among the sightings that one stranger 
 in ever smaller parts, among the chances that a track has to be named while it lasts.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 
 from mien.gallery.gallery import Gallery
 from mien.gallery.thresholds import check_false_alarms
+from mien.linalg import Array
 from mien.types import Candidate
 from mien.video.track import Look, Track
 
@@ -47,13 +49,12 @@ class Namer:
         if (index := self._gallery.index()).method.space == self.index.method.space:
             self.index = index
         best = self.closest(looks)
-        return best if best and best.score >= self._threshold(best.name, 1) else None
+        return best if best and best.score >= self._threshold(looks, 1) else None
 
     def closest(self, looks: Sequence[Look]) -> Candidate | None:
         if not looks or not self.index.names:
             return None
-        vectors = np.array([look.vector for look in looks])
-        scores = self.index.scores(vectors).mean(axis=0)
+        scores = self._scores(looks)
         return Candidate(self.index.names[int(scores.argmax())], round(float(scores.max()), 4))
 
     def announce(self, track: Track) -> Sighting | None:
@@ -65,7 +66,7 @@ class Namer:
             track.announced = before
             return None
         chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
-        if track.score < self._threshold(track.name, chance * (chance + 1)):
+        if track.score < self._threshold(track.looks, chance * (chance + 1)):
             return None
         track.announced = track.name
         return self._sighting(track, track.name)
@@ -88,9 +89,16 @@ class Namer:
             for rival in rivals
         )
 
-    def _threshold(self, name: str | None, chances: int) -> float:
-        share = self._false_alarms / _SIGHTINGS_A_STRANGER / chances
-        return self.index.threshold(max(1e-9, share), name)
+    def _scores(self, looks: Sequence[Look]) -> Array:
+        scores: Array = self.index.scores(np.array([look.vector for look in looks])).mean(axis=0)
+        return scores
+
+    def _threshold(self, looks: Sequence[Look], chances: int) -> float:
+        if not self.index.names:
+            return math.inf
+        share = max(1e-9, self._false_alarms / _SIGHTINGS_A_STRANGER / chances)
+        quality = np.mean([look.quality for look in looks], keepdims=True)
+        return float(self.index.thresholds(share, self._scores(looks)[None], quality)[0])
 
     def _sighting(self, track: Track, name: str | None) -> Sighting:
         best = self.closest(track.looks)

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from mien.gallery.gallery import Gallery
 from mien.video.clips import pictures
 from mien.video.naming import Namer
-from mien.video.track import Look, Track, margin
-from mien.video.tracker import SAME_WITHOUT_FLOW
+from mien.video.track import SAME_WITHOUT_FLOW, Look, Track, margin
 
 log = logging.getLogger("mien")
 
@@ -37,7 +36,7 @@ class Learner:
     def meet(self, track: Track) -> None:
         """Take a track that has ended with no name."""
         index, closest = self._namer.index, self._namer.closest(track.looks)
-        if closest and closest.score >= index.calibration.threshold(_MAY_BE_ENROLLED):
+        if closest and closest.score >= index.calibration.usual(_MAY_BE_ENROLLED):
             return
         if not (looks := pictures(index.method, track.looks, _LOOKS_A_TRACK)):
             return

@@ -13,7 +13,9 @@ from mien.video.flow import Pyramid, View
 
 ALL_BUT_IDENTICAL = 0.95
 """A resemblance at which a second view tells nothing new."""
-_LEAST_SHARE_OF_BEST = 0.6
+# The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
+SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.0001, 0.1
+_LEAST_SHARE_OF_BEST = 0.8
 # Flow readily maps one face onto another in the same place. Their detail still differs.
 # A change is 1 less the resemblance of two frames, and less is allowed in steady footage.
 _MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
@@ -26,6 +28,7 @@ class Look:
     time: float
     view: View
     vector: Array
+    quality: float
     flawed: bool
     """A flawed look helps to follow a face, but never to name it."""
     crop: Crop | None
@@ -88,10 +91,10 @@ class Track:
         kept = list(self.looks)
         for look in looks:
             twins = [old for old in kept if old.view.resemblance(look.view) >= ALL_BUT_IDENTICAL]
-            if not look.flawed and all(look.view.quality > old.view.quality for old in twins):
+            if not look.flawed and all(look.quality > old.quality for old in twins):
                 kept = [*(old for old in kept if old not in twins), look]
-        kept = sorted(kept, key=lambda look: -look.view.quality)[:most]
-        kept = [x for x in kept if x.view.quality >= _LEAST_SHARE_OF_BEST * kept[0].view.quality]
+        kept = sorted(kept, key=lambda look: -look.quality)[:most]
+        kept = [x for x in kept if x.quality >= _LEAST_SHARE_OF_BEST * kept[0].quality]
         if set(kept) != set(self.looks):
             self.looks = sorted(kept, key=lambda look: look.time)
             self.changes += 1
@@ -111,4 +114,6 @@ def gap(first: Track, second: Track) -> float:
 def margin(method: Method, these: Sequence[Look], those: Sequence[Look], mix_ups: float) -> float:
     """Positive if two sets of looks are more alike than all but this share of strangers."""
     scores = likeness_to(method, [look.vector for look in these], [look.vector for look in those])
-    return float(scores.mean()) - least_likeness(method, mix_ups)
+    # Where little else speaks for it, two poor faces must be more alike than two good ones.
+    quality = max(look.quality for look in (*these, *those)) if mix_ups <= SAME_WITHOUT_FLOW else 1
+    return float(scores.mean()) - least_likeness(method, mix_ups, quality=quality)

@@ -16,9 +16,18 @@ from mien.geometry.boxes import overlaps
 from mien.media.photo import Photo
 from mien.media.video import Frame
 from mien.pipeline.method import Method
-from mien.types import Candidate
+from mien.types import FAIR_QUALITY, Candidate
 from mien.video.flow import Pyramid, View
-from mien.video.track import ALL_BUT_IDENTICAL, Look, Track, gap, margin
+from mien.video.track import (
+    ALL_BUT_IDENTICAL,
+    PLAINLY_ANOTHER,
+    SAME_WITH_FLOW,
+    SAME_WITHOUT_FLOW,
+    Look,
+    Track,
+    gap,
+    margin,
+)
 
 # In seconds, each a little under a whole number of frames.
 _SURVEY_INTERVAL, _URGENT_INTERVAL = 0.299, 0.099
@@ -26,9 +35,7 @@ _LONGEST_UNDETECTED = 1.0
 _LONGEST_UNDESCRIBED = 1.0
 _LONGEST_GAP = 1.5
 _TIME_TO_REJOIN = _LONGEST_GAP + 1
-# The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
-SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.0001, 0.1
-_LITTLE_CHANGED, _CLEARLY_BETTER = 0.9, 1.1
+_LITTLE_CHANGED, _CLEARLY_LARGER = 0.9, 1.15
 # Backs of heads stay below this confidence, for YuNet (5 points) and for a cascade (4 points).
 _SURE_DETECTION = {5: 0.8, 4: 0.25}
 
@@ -72,7 +79,7 @@ class Tracker:
         return [track for track in self.tracks if track.visible]
 
     def _survey(self, time: float, frame: Pyramid) -> None:
-        faces, followed = self._method.faces(frame.photo), self.visible()
+        faces, followed = self._method.faces(frame.photo, upright=True), self.visible()
         claims: dict[Detection, list[Track]] = {face: [] for face in faces}
         for track in followed:
             if (face := _face_under(track, faces)) is not None:
@@ -119,7 +126,7 @@ class Tracker:
         seen = see(self._method, photo, view.face, self._request)
         if seen.vector is None:
             return None
-        return Look(time, view, seen.vector, seen.flaw is not None, seen.crop)
+        return Look(time, view, seen.vector, seen.quality, seen.flaw is not None, seen.crop)
 
     def _fit(self, track: Track, look: Look | None, alone: bool) -> float:
         """Negative if the face that flow has led a track to may be someone else's."""
@@ -203,11 +210,11 @@ def _same_place(first: Track, second: Track) -> bool:
 
 
 def _adds_nothing(view: View, latest: Look | None, time: float) -> bool:
-    """Whether a face is no better than at its last look, and plainly the same."""
-    if latest is None or view.quality > _CLEARLY_BETTER * latest.view.quality:
+    """Whether a face is no larger than at its last look, and plainly the same."""
+    if latest is None or view.face.size > _CLEARLY_LARGER * latest.view.face.size:
         return False
-    overdue = time - latest.time > _LONGEST_UNDESCRIBED
-    return latest.view.resemblance(view) >= (ALL_BUT_IDENTICAL if overdue else _LITTLE_CHANGED)
+    wanted = time - latest.time > _LONGEST_UNDESCRIBED or latest.quality < FAIR_QUALITY
+    return latest.view.resemblance(view) >= (ALL_BUT_IDENTICAL if wanted else _LITTLE_CHANGED)
 
 
 def _is_real(track: Track) -> bool:

@@ -1,0 +1,55 @@
+"""How much of a face an embedding network saw, read from its raw output.
+
+Networks trained with an angular margin give long outputs for clear faces and short ones for
+pictures that they cannot read. A card may state the two lengths. Otherwise they are measured on a
+few faces that come with mien, upright and spoilt.
+"""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mien.linalg import Array, unit
+
+Pixels = NDArray[np.uint8]
+Gauge = Callable[[Array], float]
+"""From a raw output to a quality, from 0 to 1."""
+
+# Some networks normalise their outputs, whose lengths then say nothing.
+_LEAST_TELLING_RATIO = 1.4
+_CLEAR_PERCENTILE = 75
+
+
+def by_length(junk: float, clear: float) -> Gauge:
+    """Quality 0 at the length of `junk`, and 1 at that of a `clear` face."""
+    return lambda output: min(max((float(np.linalg.norm(output)) - junk) / (clear - junk), 0), 1)
+
+
+def measured(network: Callable[[Pixels], Array]) -> Gauge:
+    """The gauge for a network whose card states no lengths."""
+    clear, junk = sample_outputs(network)
+    shortest, longest = typical_lengths(clear, junk)
+    if longest >= _LEAST_TELLING_RATIO * shortest:
+        return by_length(shortest, longest)
+    # Pictures that a network cannot read also all point the same way.
+    towards = unit(unit(junk).mean(axis=0))
+    ends = [np.median(unit(outputs) @ towards) for outputs in (clear, junk)]
+    return lambda output: float(np.interp(unit(output) @ towards, ends, (0.8, 0)))
+
+
+def typical_lengths(clear: Array, junk: Array) -> tuple[float, float]:
+    """The `lengths` of a card, from `sample_outputs`."""
+    lengths = np.linalg.norm(junk, axis=1), np.linalg.norm(clear, axis=1)
+    return float(np.median(lengths[0])), float(np.percentile(lengths[1], _CLEAR_PERCENTILE))
+
+
+def sample_outputs(network: Callable[[Pixels], Array]) -> tuple[Array, Array]:
+    """The outputs for clear faces, and for the same faces lying sideways or upside down."""
+    with files("mien.models").joinpath("sample_faces.jpg").open("rb") as file:
+        strip = np.array(Image.open(file).convert("RGB"))
+    faces = np.split(strip, len(strip) // strip.shape[1])
+    turned = [np.rot90(face, 1 + number % 3).copy() for number, face in enumerate(faces)]
+    return np.array(list(map(network, faces))), np.array(list(map(network, turned)))
