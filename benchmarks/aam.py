@@ -19,8 +19,7 @@ from mien.aam.lights import still_eyes
 from mien.aam.shapes import as_points
 from mien.evaluate import appearance
 from mien.media.photo import Photo
-from mien.pipeline.align import steady_eyes
-from mien.pipeline.catalogue import ready_method
+from mien.methods.registry import ready_method
 
 INNER = slice(27, None)  # Yale B's crops cut off the jaw and the brows.
 FIVE = [31, 36, 67, 48, 54]
@@ -79,13 +78,13 @@ def real_side_light(models):
         if (eyes := still_eyes(list(map(Photo, files)))) is not None:
             sides = list(map(Photo, filter(appearance.is_side_light, files)))
             still.append((Photo(front), sides, as_points(eyes)))
-    cascade, yunet = (ready_method(name, describing=False) for name in ("classic", "neural"))
+    cascade, yunet = (ready_method(name, embedding=False) for name in ("classic", "neural"))
     marked = {"tlight": [], "normal": []}
     for ending, faces in marked.items():
         for photo in map(Photo, sorted(DATA.glob(f"yale/*{ending}"))):
             if truth := largest(yunet, photo):
                 start = largest(cascade, photo) or cascade.detector.whole(photo)
-                faces.append((photo, steady_eyes(start), truth))
+                faces.append((photo, start.steady_eyes, truth))
 
     def disagreement(model, photo, eyes, truth):
         return apart(model.fit(photo, eyes).points[FIVE], truth.points) / apart(

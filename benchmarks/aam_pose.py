@@ -11,11 +11,11 @@ import numpy as np
 from common import DATA, print_table
 
 from mien import aam
+from mien._core.threads import ordered_map
 from mien.evaluate import appearance
-from mien.evaluate.described import subject
+from mien.evaluate.embedded import subject
 from mien.media.photo import Photo
-from mien.parallel import ordered_map
-from mien.pipeline.catalogue import get_method
+from mien.methods.registry import get_method
 
 RECIPES = {
     "Gabor": 'describer = "classic"\n[[stage]]\nuse = "NearestNeighbour"',
@@ -57,7 +57,7 @@ def errors(method, galleries, probes, found):
         if (key := (file, type(method.detector))) not in found:
             found[key] = (photo := Photo(file)), subject(photo, method.faces(photo))
         photo, face = found[key]
-        return method.describer.describe(photo, face, enrolling).vector if face else None
+        return method.embedder.embed(photo, face, enrolling).embedding if face else None
 
     vectors, right = list(ordered_map(vector, [file for file, _ in probes])), 0
     seen = [n for n, probe in enumerate(vectors) if probe is not None]

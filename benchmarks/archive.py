@@ -8,9 +8,9 @@ import numpy as np
 from common import DATA, MIEN, in_turns, nearest_to, photos_by_person, print_table, timed
 
 import mien
+from mien._core.linalg import unit
 from mien.archive import Archive
 from mien.archive.linkage import agglomerate
-from mien.linalg import unit
 
 
 def pairwise(groups, people):

@@ -19,8 +19,8 @@ import mien
 from mien.detect.boosting import TrainedCascade, boost, face_windows, normalised
 from mien.detect.boosting.samples import Backgrounds
 from mien.detect.cascade import Cascade
+from mien.faces.cascade_training import train_cascade
 from mien.media.photo import Photo, grey
-from mien.pipeline.cascade_training import train_cascade
 
 lfw = sorted(DATA.glob("lfw/*/*.jpg"))
 faces = lfw[::2][:2000]

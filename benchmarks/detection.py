@@ -9,7 +9,7 @@ from common import DATA, print_table
 from opencv_loop import OpenCV
 
 import mien
-from mien.geometry.boxes import overlaps
+from mien._core.geometry.boxes import iou
 from mien.models.files import in_use
 
 LEAST_HEIGHT, LEAST_OVERLAP = 20, 0.5
@@ -51,9 +51,7 @@ def row(title, photos):
         tall = truth[:, 3] - truth[:, 1] >= LEAST_HEIGHT
         total += tall.sum()
         for tool, boxes in enumerate((np.reshape(ours, (-1, 4)), corners(peer.detect(bgr)))):
-            shared = np.reshape(
-                [overlaps(box, boxes)[0] for box in truth], (len(truth), len(boxes))
-            )
+            shared = np.reshape([iou(box, boxes) for box in truth], (len(truth), len(boxes)))
             found[tool] += (shared[tall].max(axis=1, initial=0) >= LEAST_OVERLAP).sum()
             extra[tool] += (shared.max(axis=0, initial=0) < 0.2).sum()
     return title, total, *found, *extra

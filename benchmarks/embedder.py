@@ -6,19 +6,19 @@ Put the embedder in MIEN_MODELS, with any `false_match` for a start.
 import numpy as np
 from common import nearest_to, tuning_people
 
-from mien.gallery.look import Request, look
+from mien._core.threads import ordered_map
+from mien.faces.analysis import Request, look
+from mien.methods.registry import ready_method
 from mien.models import files, strength
 from mien.models.cards import EMBEDDER_SIDE
 from mien.models.runtime import Network
-from mien.parallel import ordered_map
-from mien.pipeline.catalogue import ready_method
 
 method = ready_method("neural")
 
 
 def central_vector(photo):
     faces = {face.place: face for face in look(method, photo, Request(enrolling=True))}
-    return faces[nearest_to(125, faces)].vector
+    return faces[nearest_to(125, faces)].embedding
 
 
 photos = [photo for photos in tuning_people().values() for photo in photos]

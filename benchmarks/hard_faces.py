@@ -16,8 +16,8 @@ from common import held_out, nearest_to, percent, print_table
 from opencv_loop import SAME_PERSON, OpenCV
 
 import mien
+from mien._core.threads import Pool, ordered_map
 from mien.models.files import in_use
-from mien.parallel import Spares, ordered_map
 
 CONDITIONS = (
     *("clean", "small", "dark", "moving", "masked", "sunglasses", "leaning", "rotated"),
@@ -29,7 +29,7 @@ people, strangers = held_out(300)
 enrolled = {name: photos[:3] for name, photos in people.items()}
 probes = [photo for photos in people.values() for photo in photos[3:5]]
 truth = np.array([photo.parent.name for photo in probes])
-peers = Spares(lambda: OpenCV(*(model.fetch() for model in in_use())))
+peers = Pool(lambda: OpenCV(*(model.fetch() for model in in_use())))
 rng = np.random.default_rng(0)
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from common import print_table
 
-from mien.gallery.crops import Crop
+from mien._core.linalg import unit
+from mien.faces.crops import Crop
 from mien.gallery.index import Index
 from mien.gallery.learning import refit
 from mien.gallery.store import NewFace, Store
-from mien.linalg import unit
-from mien.pipeline.catalogue import get_method
+from mien.methods.registry import get_method
 
 FACES = 100_000
 rng = np.random.default_rng(0)

@@ -21,7 +21,7 @@ from inputs import FPS, swaying
 from PIL import Image
 
 import mien
-from mien.geometry.boxes import overlaps
+from mien._core.geometry.boxes import iou
 from mien.media.video import read_file
 from mien.models.files import in_use
 
@@ -95,7 +95,7 @@ def david(folder):
             seen = list(mien.watch(clip, gallery, on_frame=lambda _, faces: shown.append(faces)))
             people = len(gallery.people()) - 1
         on_him = [
-            [face for face in faces if overlaps(box, np.array([face.box]))[0][0] >= 0.25]
+            [face for face in faces if iou(box, np.array([face.box]))[0] >= 0.25]
             for box, faces in zip(truth, shown, strict=True)
         ]
         names = [face.name for faces in shown for face in faces] + [one.name for one in seen]

@@ -16,7 +16,7 @@ from mien.aam.bands import CENTRE, SCALE, Crop, pyramid
 from mien.aam.shapes import as_complex, as_points
 from mien.errors import ModelError, UsageError
 from mien.evaluate import appearance
-from mien.pipeline.catalogue import get_method
+from mien.methods.registry import get_method
 from mien.pipeline.landmarks import portrait
 
 FACE = PEOPLE / "s11/1.png"

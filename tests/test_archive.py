@@ -16,9 +16,9 @@ from PIL import ExifTags, Image
 from scipy.cluster.hierarchy import fcluster, linkage
 
 import mien
+from mien._core.linalg import unit
 from mien.archive import Archive, GroupedFace, scan, write_sidecar
 from mien.archive import linkage as ours
-from mien.linalg import unit
 from mien.media.photo import Photo
 
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mien import ModelError, UsageError
+from mien._core.geometry.boxes import iou
 from mien.detect.boosting import Committee, TrainedCascade, boost, haar, normalised, train
 from mien.detect.boosting.samples import Backgrounds
 from mien.detect.cascade import Cascade
-from mien.geometry.boxes import overlaps
+from mien.faces.cascade_training import train_cascade
 from mien.media.photo import Photo, grey
-from mien.pipeline.cascade_training import train_cascade
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -121,7 +121,7 @@ def test_a_trained_cascade_frames_new_faces_as_opencv_does(trained):
     ours, theirs, shared = Cascade(trained.to_xml()), Cascade(), []
     for photo in map(Photo, sorted(VISITORS.iterdir())):
         boxes = np.reshape([face.box for face in ours.detect(photo)], (-1, 4))
-        shared.append(overlaps(theirs.detect(photo)[0].box, boxes)[0].max(initial=0))
+        shared.append(iou(theirs.detect(photo)[0].box, boxes).max(initial=0))
     assert np.median(shared) > 0.8
 
 

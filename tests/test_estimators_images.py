@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import pdist
 
 from mien import features, light
-from mien.linalg import resized
+from mien._core.linalg import resized
 
 
 def textures(count=6, shape=(28, 22), seed=0):

@@ -16,7 +16,7 @@ from test_typed_files import CARD, HEADER, STAGE, read
 import mien
 from mien import aam, classify, edges, features, light, subspace
 from mien.media.photo import Photo
-from mien.pipeline.catalogue import get_method
+from mien.methods.registry import get_method
 
 RECIPE = """size = [16, 16]\ndetector = "cascade"\n[[stage]]\nuse = "DCTBlock"\nblock = 3
 [[stage]]\nuse = "Fisherfaces"\nvectors = "OD"\nn_components = 2"""

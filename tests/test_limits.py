@@ -20,8 +20,8 @@ from mien import aam, classify, edges, features, light, subspace
 from mien.aam.checks import checked_shapes
 from mien.media import photo
 from mien.media.video import read_file
+from mien.methods.recipes.definition import read_recipe
 from mien.models import cards, files
-from mien.pipeline.recipe import read_recipe
 
 
 def in_recipe(line):

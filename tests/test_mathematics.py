@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, ndimage, signal
 
+from mien._core.geometry.warp import similarity, transform, warp
+from mien._core.linalg import class_means, principal_axes, unit
 from mien.detect.detection import distinct
 from mien.features import gabor
-from mien.geometry.warp import similarity, transform, warp
-from mien.linalg import class_means, principal_axes, unit
 from mien.subspace.regional import RegionalDiscriminant
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)

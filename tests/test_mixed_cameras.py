@@ -12,7 +12,7 @@ from mien.archive import Archive
 from mien.evaluate import calibrate
 from mien.gallery import learning
 from mien.gallery.thresholds import Calibration
-from mien.pipeline.classic import STRANGERS
+from mien.methods.classic import IMPOSTORS
 
 KNOWN = ["01", "02", "03", "04"]
 
@@ -95,8 +95,8 @@ def test_calibration_counts_each_person_s_own_threshold(gallery, strangers, tmp_
 def test_only_people_further_out_than_the_median_need_more_and_only_up_to_a_limit():
     distances = np.array([0.5, 1, 1, 1, 1, 1.2, 1.4, 9], np.float32)
     fitted = {"distances": distances, "qualities": np.ones(8)}
-    calibration = Calibration(STRANGERS, 10, (0, 0.03), shift=0.02)
-    usual, most = calibration.threshold(0.01), Calibration(STRANGERS, 8).threshold(0.01) + 0.02
+    calibration = Calibration(IMPOSTORS, 10, (0, 0.03), shift=0.02)
+    usual, most = calibration.threshold(0.01), Calibration(IMPOSTORS, 8).threshold(0.01) + 0.02
     expected = [*[usual] * 5, (usual + most) / 2, most, most]
     assert usual < most
     found = calibration.thresholds(0.01, fitted, np.eye(8), np.ones(8))

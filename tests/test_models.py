@@ -13,11 +13,11 @@ import pytest
 from conftest import PEOPLE, VISITORS, run
 
 import mien
-from mien.linalg import unit
+from mien._core.linalg import unit
 from mien.media.photo import Photo
+from mien.methods.registry import ready_method
 from mien.models import cards, files, strength
 from mien.models.runtime import Network
-from mien.pipeline.catalogue import ready_method
 
 PHOTO = VISITORS / "s06-6.png"
 
@@ -150,7 +150,7 @@ def test_a_network_with_no_stated_lengths_tells_a_face_from_a_smear(second_model
     raw = Network(files.embedder(), 112)
     network = (lambda pixels: unit(raw(pixels))) if normalising else raw
     gauge, method, photo = strength.measured(network), ready_method("neural"), Photo(PHOTO)
-    face = method.describer.describe(photo, method.detector.whole(photo)).aligned
+    face = method.embedder.embed(photo, method.detector.whole(photo)).aligned
     assert gauge(network(face)) > 0.6
     assert gauge(network(cv2.blur(face, (30, 30)))) < 0.3
 

@@ -75,13 +75,13 @@ def test_a_face_with_a_hidden_eye_is_kept_and_marked():
     pixels[y - 9 : y + 7, x - 12 : x + 12] = 70
     (hidden,) = Cascade().detect(Photo(pixels))
     assert not hidden.eyes_found
-    assert np.array_equal(hidden.eyes, hidden.points[2:])
+    assert np.array_equal(hidden.eyes, hidden.typical_eyes)
 
 
 def test_closed_eyes_give_the_lids_or_nothing(shared):
     for path in sorted(shared.glob("data/yale/*.sleepy")):
         (face,) = Cascade().detect(Photo(path))
-        assert np.abs(face.eyes - face.points[2:]).max() < 0.1 * face.size
+        assert np.abs(face.eyes - face.typical_eyes).max() < 0.1 * face.size
 
 
 def test_marked_pupils_are_found(shared):

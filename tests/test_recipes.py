@@ -10,15 +10,15 @@ from conftest import PEOPLE, ROOT, VISITORS, records, right_name, run, side_by_s
 import mien
 from mien import pipeline
 from mien.evaluate import evaluate
-from mien.pipeline.catalogue import MODULES, choice_of, get_method
-from mien.pipeline.method import advanced
+from mien.methods.contracts import precomputed
+from mien.methods.registry import MODULES, choice_of, get_method
 
 RECIPES = [name for name in mien.methods() if name not in MODULES]
 FISHER = '[[stage]]\nuse = "Fisherfaces"\nvectors = "OD"\n'
 
 
 @pytest.fixture
-def recipe(tmp_path):
+def fingerprint(tmp_path):
     def write(text):
         (tmp_path / "mine.toml").write_bytes(text.encode())
         return str(tmp_path / "mine.toml")
@@ -48,7 +48,7 @@ def test_doing_the_fixed_stages_once_gives_the_very_same_fit(recipe):
     text = f'size = [16, 20]\n[[stage]]\nuse = "TanTriggs"\n[[stage]]\nuse = "DCTBlock"\n{FISHER}'
     matcher, labels = get_method(recipe(text)).matcher, np.arange(150) % 5
     vectors = np.random.default_rng(0).random((150, 320), np.float32)
-    rest, features = advanced(matcher, vectors)
+    rest, features = precomputed(matcher, vectors)
     assert len(rest.stages) == 2
     whole, quick = matcher.fit(vectors, labels), rest.fit(features, labels)
     assert whole.keys() == quick.keys()

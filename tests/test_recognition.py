@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 import mien
-from mien.geometry.boxes import overlaps
+from mien._core.geometry.boxes import iou
 from mien.media.photo import Photo
-from mien.pipeline.catalogue import ready_method
+from mien.methods.registry import ready_method
 
 S06, S12, STRANGER = (VISITORS / f"{name}.png" for name in ("s06-6", "s12-5", "stranger-s34-1"))
 
@@ -121,14 +121,14 @@ def test_neural_agrees_with_opencv(models, shared):
         faces = method.faces(photo)
         theirs = detector.detect(bgr)[1][0]
         box = np.r_[theirs[:2], theirs[:2] + theirs[2:4]]
-        shared_area = overlaps(box, np.array([face.box for face in faces]))[0]
+        shared_area = iou(box, np.array([face.box for face in faces]))
         ours = faces[shared_area.argmax()]
         assert shared_area.max() > 0.85
         offsets.append(np.abs(ours.points.ravel() - theirs[4:14]).max())
         ours = replace(ours, points=theirs[4:14].reshape(5, 2).astype(float))
         vector = embedder.feature(embedder.alignCrop(bgr, theirs))[0]
         cosines.append(
-            method.describer.describe(photo, ours).vector @ vector / np.linalg.norm(vector)
+            method.embedder.embed(photo, ours).embedding @ vector / np.linalg.norm(vector)
         )
     assert np.median(offsets) < 2  # Those of a doubtful face are found again, and differ more.
     assert np.median(cosines) > 0.995
@@ -161,7 +161,7 @@ def test_a_crowd_is_named_as_its_faces_are_one_by_one(models, monkeypatch):
     with mien.Gallery(method="neural") as gallery:
         gallery.enroll_folder(PEOPLE)
         together = gallery.identify(np.vstack(rows))
-        monkeypatch.setattr("mien.parallel._CROWD", 999)
+        monkeypatch.setattr("mien._core.threads._CROWD", 999)
         assert together == gallery.identify(np.vstack(rows))
     assert len(together) == 40
     assert len({face.name for face in together} - {None}) == 10

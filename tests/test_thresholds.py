@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
+from mien._core.linalg import unit
 from mien.classify.templates import MeanTemplates
 from mien.gallery.learning import fit_people
-from mien.gallery.thresholds import Calibration, measure_strangers
-from mien.linalg import unit
-from mien.pipeline.method import Strangers
+from mien.gallery.thresholds import Calibration, measure_impostors
+from mien.methods.contracts import ImpostorPrior
 
-PRIOR = Strangers(0.06, 0.105, 0.006, {1e-2: 0.235, 1e-3: 0.32, 1e-4: 0.393})
+PRIOR = ImpostorPrior(0.06, 0.105, 0.006, {1e-2: 0.235, 1e-3: 0.32, 1e-4: 0.393})
 
 
 def population(rng, people, likeness):
@@ -28,7 +28,7 @@ def population(rng, people, likeness):
 def test_the_stranger_rate_holds_at_every_size(people, likeness, target, prior):
     rng, matcher = np.random.default_rng(0), MeanTemplates()
     vectors, labels = population(rng, people, likeness)
-    calibration = Calibration(prior, people, measure_strangers(matcher, vectors, labels))
+    calibration = Calibration(prior, people, measure_impostors(matcher, vectors, labels))
     fitted = fit_people(matcher, vectors, labels, np.ones(len(labels)))
     strangers = matcher.scores(fitted, population(rng, 2000, likeness)[0])
     thresholds = calibration.thresholds(target, fitted, strangers, np.ones(len(strangers)))
@@ -45,7 +45,7 @@ def needed(probes, quality=1.0, enrolled_quality=1.0, prior=PRIOR, people=300):
     vectors, labels = population(np.random.default_rng(0), people, 0.3)
     matcher = MeanTemplates()
     fitted = fit_people(matcher, vectors, labels, np.full(len(labels), enrolled_quality))
-    calibration = Calibration(prior, people, measure_strangers(matcher, vectors, labels))
+    calibration = Calibration(prior, people, measure_impostors(matcher, vectors, labels))
     scores = matcher.scores(fitted, probes(vectors))
     return calibration.thresholds(0.01, fitted, scores, np.full(len(scores), quality))
 
@@ -78,9 +78,9 @@ def test_a_poor_photo_counts_less_in_a_template():
 
 def test_one_person_under_two_names_barely_moves_the_measurement():
     vectors, labels = population(np.random.default_rng(0), 20, 0)
-    before = measure_strangers(MeanTemplates(), vectors, labels)
+    before = measure_impostors(MeanTemplates(), vectors, labels)
     vectors[3:6] = vectors[:3]
-    after = measure_strangers(MeanTemplates(), vectors, labels)
+    after = measure_impostors(MeanTemplates(), vectors, labels)
     assert after[:2] == pytest.approx(before[:2], abs=0.01)
 
 
@@ -91,7 +91,7 @@ def test_a_stricter_target_raises_the_threshold(people, target):
 
 
 def test_the_card_is_a_floor_between_and_beyond_its_points():
-    easy = Strangers(0, 0.001, 0, PRIOR.false_match)
+    easy = ImpostorPrior(0, 0.001, 0, PRIOR.false_match)
     assert Calibration(easy, 1).threshold(3e-3) == 0.32
     assert Calibration(easy, 1).threshold(3 * 10**-3.5) == pytest.approx((0.32 + 0.393) / 2)
     assert Calibration(easy, 1).threshold(3e-5) == pytest.approx(0.393 + 0.073)

@@ -12,9 +12,9 @@ import mien
 from mien.aam import read_marked
 from mien.archive import write_sidecar
 from mien.evaluate.dataset import load
+from mien.methods.recipes.definition import read_recipe
+from mien.methods.registry import get_method
 from mien.models.cards import read_card
-from mien.pipeline.catalogue import get_method
-from mien.pipeline.recipe import read_recipe
 
 CARD = """role = "embedder"\nfile = "sub/a.onnx"\nsha256 = "0"\nchannels = "RGB"\nmean = 0\nstd = 1
 [false_match]\n"1e-2" = 0.2\n"1e-3" = 0.3"""

@@ -17,7 +17,7 @@ import mien
 from mien.detect.detection import Detection
 from mien.media.video import Frame
 from mien.video.flow import Pyramid, View
-from mien.video.track import Look, Track
+from mien.video.track import Observation, Track
 
 FPS = 25
 GRAIN = np.random.default_rng(0).normal(0, 2, (7, 200, 400, 1))
@@ -234,7 +234,7 @@ def test_ended_tracks_are_not_kept(classic):
     for number, _ in enumerate(mien.watch(frames, classic, fps=0.5)):
         if number in (10, 35):
             gc.collect()
-            alive.append(sum(type(thing) in (Track, Look) for thing in gc.get_objects()))
+            alive.append(sum(type(thing) in (Track, Observation) for thing in gc.get_objects()))
     assert alive[1] <= alive[0] + 2
 
 

@@ -8,13 +8,13 @@ from .errors import NotFoundError as NotFoundError
 from .errors import PhotoError as PhotoError
 from .errors import UsageError as UsageError
 from .errors import VideoError as VideoError
+from .faces.batch import locate as locate
+from .faces.batch import locate_all as locate_all
+from .faces.cascade_training import train_cascade as train_cascade
 from .gallery.gallery import Gallery as Gallery
 from .gallery.verify import verify as verify
 from .media.draw import draw as draw
-from .pipeline.batch import locate as locate
-from .pipeline.batch import locate_all as locate_all
-from .pipeline.cascade_training import train_cascade as train_cascade
-from .pipeline.catalogue import methods as methods
+from .methods.registry import methods as methods
 from .types import Candidate as Candidate
 from .types import Enrolment as Enrolment
 from .types import Face as Face

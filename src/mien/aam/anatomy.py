@@ -5,10 +5,10 @@ Places are in eye distances from the middle between the eyes, with y downwards.
 
 import numpy as np
 
+from mien._core.linalg import Array, Labels
 from mien.aam.bands import EYES
 from mien.aam.mesh import carriers
 from mien.aam.shapes import Shapes, aligned_to
-from mien.linalg import Array, Labels
 
 _EYE_REACH = 0.3, 0.14
 _LEAST_PART = 4

@@ -6,11 +6,11 @@ from typing import Self
 import cv2
 import numpy as np
 
+from mien._core.linalg import Array, gaussian_weights
 from mien.aam.shapes import Shapes, as_matrix, placement
 from mien.edges.contours import prominent_edges
 from mien.edges.filters import gradient, hill_image
 from mien.edges.maps import edge_map
-from mien.linalg import Array, gaussian_weights
 from mien.media.photo import Photo, Pixels, grey
 
 SCALE = 48

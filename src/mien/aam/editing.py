@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.aam.bands import Crop
 from mien.aam.lights import lamp
 from mien.aam.mesh import morph
@@ -13,7 +14,6 @@ from mien.aam.pose import check_angles, reshaped
 from mien.aam.settings import MOST_DEGREES
 from mien.aam.shapes import as_complex, as_points
 from mien.errors import FaceError, UsageError
-from mien.linalg import Array
 from mien.media.photo import Photo, Pixels
 
 _MOST_GAIN = 10

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.aam.model import AAM
 from mien.aam.shapes import RIGID, Shapes, as_complex
-from mien.linalg import Array
 
 _MOST_POINTS = 30
 _POINT_NOISE = 0.01

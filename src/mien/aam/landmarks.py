@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mien._core.linalg import Array
+from mien._core.parsing import MB, Format, table_in, text_of
 from mien.errors import DataError, PhotoError
-from mien.linalg import Array
 from mien.media.files import inputs, is_photo_name
 from mien.media.photo import MAX_SIDE, Photo
-from mien.reading import MB, Format, table_in, text_of
 
 log = logging.getLogger("mien")
 

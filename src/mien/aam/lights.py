@@ -12,6 +12,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from mien._core.geometry.warp import rescale
+from mien._core.linalg import Array, gaussian_weights, spread_out
 from mien.aam.anatomy import depth
 from mien.aam.bands import EYES
 from mien.aam.landmarks import opened
@@ -19,8 +21,6 @@ from mien.aam.mesh import Frame
 from mien.aam.shapes import Shapes, as_complex, as_matrix, placement
 from mien.detect.cascade import Cascade
 from mien.errors import DataError
-from mien.geometry.warp import rescale
-from mien.linalg import Array, gaussian_weights, spread_out
 from mien.media.files import inputs
 from mien.media.photo import Photo, Pixels, grey
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array, Labels
 from mien.aam.shapes import Shapes, as_points
-from mien.linalg import Array, Labels
 
 _BORDER_POINTS_A_SIDE = 4
 

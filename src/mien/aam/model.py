@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from mien._core.linalg import Array, unit
 from mien.aam import storage
 from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid
 from mien.aam.lights import Appearance
@@ -18,7 +19,6 @@ from mien.aam.settings import Settings
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
 from mien.aam.threads import one_blas_thread
 from mien.errors import UsageError
-from mien.linalg import Array, unit
 from mien.media.photo import Photo, Source
 
 _MOST_PART_MOVE = 0.15

@@ -3,11 +3,11 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from mien._core.linalg import Array
 from mien.aam.mesh import Frame, morph
 from mien.aam.model import AAM
 from mien.aam.settings import MOST_DEGREES
 from mien.aam.shapes import RIGID, Shapes
-from mien.linalg import Array
 
 _AMOUNTS = (-1, -0.5, 0, 0.5, 1)
 _DEVIATIONS = 2.5

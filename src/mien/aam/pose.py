@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array
 from mien.aam.anatomy import depth
 from mien.aam.mesh import border, bounds, morph
 from mien.aam.settings import MOST_DEGREES
 from mien.aam.shapes import RIGID, ShapeModel, Shapes, aligned_to, as_points, centred, placement
 from mien.errors import UsageError
-from mien.linalg import Array
 
 _TRUST_IN_PLAIN_HEAD = 0.05
 _MODEL_NOISE = 0.12  # Eye distances along any one direction that the frontal modes leave out.

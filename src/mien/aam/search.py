@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mien._core.linalg import Array, Labels
 from mien.aam.bands import BLACK_LEVEL, SCALE, lit_planes, orientations, pooled
 from mien.aam.mesh import Frame
 from mien.aam.settings import Settings
 from mien.aam.shapes import ShapeModel, Shapes, placement
-from mien.linalg import Array, Labels
 
 Pyramids = Sequence[list[Array]]
 

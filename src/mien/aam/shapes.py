@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.linalg import Array, count_holding, principal_axes, signs
+from mien._core.linalg import Array, count_holding, principal_axes, signs
 
 Shapes: TypeAlias = NDArray[Any]
 

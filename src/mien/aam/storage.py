@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from mien._core.linalg import Array, Labels
+from mien._core.parsing import MB, Format
 from mien.aam.consistency import check_model
 from mien.aam.shapes import Shapes
 from mien.errors import ModelError
-from mien.linalg import Array, Labels
-from mien.reading import MB, Format
 
 if TYPE_CHECKING:
     from mien.aam.model import AAM

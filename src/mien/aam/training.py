@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mien._core.linalg import Array, Labels, spread_out
+from mien._core.threads import ordered_map
 from mien.aam import anatomy
 from mien.aam.bands import EYES, SIDE, Crop, pyramid
 from mien.aam.checks import checked_shapes
@@ -22,9 +24,7 @@ from mien.aam.threads import one_blas_thread
 from mien.aam.updates import LIGHT_MODES, Plan, Views, leading_axes, learn_search
 from mien.detect.cascade import Cascade
 from mien.errors import DataError, PhotoError
-from mien.linalg import Array, Labels, spread_out
 from mien.media.photo import Pixels
-from mien.parallel import ordered_map
 from mien.types import Progress
 
 log = logging.getLogger("mien")

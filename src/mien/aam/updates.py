@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from mien._core.linalg import Array, Labels, count_holding, principal_axes, spread_out
 from mien.aam.bands import pooled
 from mien.aam.mesh import Frame
 from mien.aam.search import Level, Sampler, Search, moved
 from mien.aam.settings import Settings
 from mien.aam.shapes import RIGID, ShapeModel, Shapes, placement
-from mien.linalg import Array, Labels, count_holding, principal_axes, spread_out
 
 LIGHT_MODES = 9
 _TEXTURE_ENERGY, _MOST_TEXTURE_MODES, _MOST_TEXTURES = 0.95, 60, 300

@@ -4,30 +4,21 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from mien.archive import corrections, rows
 from mien.archive.grouping import regroup
-from mien.archive.rows import GroupedFace, State
+from mien.archive.records import Group, GroupedFace
+from mien.archive.rows import State
 from mien.archive.scan import prune, scan
 from mien.errors import GalleryError, NotFoundError
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
 from mien.gallery.scanned import recognise_groups
 from mien.media.files import inputs
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import Progress, Report
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-@dataclass(frozen=True)
-class Group:
-    id: int
-    name: str | None
-    confirmed: bool
-    """Whether the user gave the name. Otherwise it comes from recognition."""
-    faces: list[int]
 
 
 class Archive:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien._core.geometry.boxes import same_place
+from mien._core.linalg import spread_out
 from mien.archive.rows import State, drop_empty_groups, new_group
 from mien.errors import GalleryError, NotFoundError, UsageError
-from mien.gallery.crops import Crop, same_place
+from mien.faces.crops import Crop
 from mien.gallery.learning import refit_if_due
 from mien.gallery.scanned import recognise_groups
 from mien.gallery.store import QUALITY, NewFace, Store, vector_from
-from mien.linalg import spread_out
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 
 # More of a group's faces would slow each refit and not sharpen the person's template.
 _ENROLLED_A_GROUP = 20
@@ -119,7 +120,7 @@ def _disown(store: Store, person: int, faces: Sequence[int]) -> None:
 def _enrol(store: Store, group: int, person: int) -> None:
     name, faces = store.names()[person], _faces_of(store, group)
     for face in np.take(faces, spread_out(len(faces), _ENROLLED_A_GROUP)).tolist():
-        for digest, place, vector, crop_box, jpeg, quality in store.query(
+        for digest, place, embedding, crop_box, jpeg, quality in store.query(
             f"SELECT digest, place, vector, crop_box, crop, {QUALITY} "
             "FROM found JOIN found_crops USING (id) "
             "JOIN photos ON photo = photos.id WHERE found.id = ? AND vector NOT NULL",
@@ -128,4 +129,4 @@ def _enrol(store: Store, group: int, person: int) -> None:
             box, holders = np.array(json.loads(place)[0], float), store.enrolled_from(digest)
             if name not in holders and not any(same_place(box, b) for b in holders.values()):
                 crop = Crop(jpeg, store.read_box(crop_box) if crop_box else None)
-                store.add(name, NewFace(digest, box, vector_from(vector), crop, quality))
+                store.add(name, NewFace(digest, box, vector_from(embedding), crop, quality))

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array, Labels, class_means, spread_out, unit
 from mien.archive.rows import State, drop_empty_groups
 from mien.errors import UsageError
-from mien.gallery.likeness import least_likeness, poor_pair
+from mien.gallery.pairwise import least_similarity, poor_pair
 from mien.gallery.store import QUALITY, Store
 from mien.gallery.thresholds import PLAINLY
-from mien.linalg import Array, Labels, class_means, spread_out, unit
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
 # Over the root of the number of faces: a larger archive holds more look-alikes.
@@ -27,23 +27,25 @@ _MOST_VALUES = 100_000_000
 def regroup(store: Store, method: Method) -> None:
     with store.transaction(writing=True):
         drop_empty_groups(store)
-        vectors, owners, qualities = store.read_vectors(
+        embeddings, owners, qualities = store.read_vectors(
             f"SELECT in_group, vector, {QUALITY} {_GROUPED}"
         )
         photos = np.array(store.query(f"SELECT photo {_GROUPED}"), int).ravel()
-        if vectors.size > _MOST_VALUES:
+        if embeddings.size > _MOST_VALUES:
             raise UsageError(
-                f"{method.name} can group at most {_MOST_VALUES // vectors.shape[1]:,} faces, not "
-                f"{len(vectors):,}. The scan is kept: rebuild with neural, and scan again."
+                f"{method.name} can group at most {_MOST_VALUES // embeddings.shape[1]:,} faces, not "
+                f"{len(embeddings):,}. The scan is kept: rebuild with neural, and rescan."
             )
-        if len(vectors):
-            # With each face as a person, the templates are vectors whose products are scores.
-            vectors = method.pairwise.matcher.fit(vectors, np.arange(len(vectors)))["templates"]
+        if len(embeddings):
+            # With each face as a person, the templates are embeddings whose products are scores.
+            embeddings = method.pairwise.matcher.fit(embeddings, np.arange(len(embeddings)))[
+                "templates"
+            ]
             groups, members, sizes = np.unique(owners, return_inverse=True, return_counts=True)
             settled = np.isin(
                 groups, store.query("SELECT id FROM groups WHERE state = ?", State.SETTLED)
             )
-            clusters = _clusters(method, vectors, qualities, photos, members, settled)
+            clusters = _clusters(method, embeddings, qualities, photos, members, settled)
 
             # A cluster keeps the number of its settled group, or else of its oldest.
             order = np.lexsort((groups, ~settled, clusters))
@@ -59,7 +61,7 @@ def regroup(store: Store, method: Method) -> None:
 
 def _clusters(
     method: Method,
-    vectors: Array,
+    embeddings: Array,
     qualities: Array,
     photos: Labels,
     members: Labels,
@@ -69,13 +71,13 @@ def _clusters(
     from mien.archive.linkage import agglomerate  # Faiss loads only when there is work.
 
     sizes = np.bincount(members)
-    false_links = _FALSE_LINKS / math.sqrt(max(len(vectors), _LEAST_ARCHIVE))
-    threshold = least_likeness(method, false_links)
-    apart = members[_different_people(method, vectors, qualities, photos)]
-    vectors, threshold = _centred(method, vectors, threshold)
+    false_links = _FALSE_LINKS / math.sqrt(max(len(embeddings), _LEAST_ARCHIVE))
+    threshold = least_similarity(method, false_links)
+    apart = members[_different_people(method, embeddings, qualities, photos)]
+    embeddings, threshold = _centred(method, embeddings, threshold)
     thresholds = threshold + poor_pair(method, qualities)
     return agglomerate(
-        class_means(vectors, members),
+        class_means(embeddings, members),
         sizes,
         settled,
         np.bincount(members, thresholds) / sizes,
@@ -83,29 +85,31 @@ def _clusters(
     )
 
 
-def _centred(method: Method, vectors: Array, threshold: float) -> tuple[Array, float]:
+def _centred(method: Method, embeddings: Array, threshold: float) -> tuple[Array, float]:
     """Take out the average person, so that faces which resemble everyone link no more easily.
 
-    Returns the new vectors, and the threshold on their scale.
+    Returns the new embeddings, and the threshold on their scale.
     """
-    sample = vectors[spread_out(len(vectors), _SAMPLED_FACES)]
+    sample = embeddings[spread_out(len(embeddings), _SAMPLED_FACES)]
     # Each person counts once, however many photos they have, and few people say little.
     weights = 1 / (sample @ sample.T >= threshold).sum(axis=1).clip(1)
     average, trust = weights @ sample / weights.sum(), weights.sum() / (weights.sum() + _FEW_PEOPLE)
     # What an archive's faces share beyond that of usual strangers is no help in joining them.
-    usual = method.pairwise.strangers.centre if method.pairwise.strangers else 0
+    usual = method.pairwise.impostors.centre if method.pairwise.impostors else 0
     shared = trust * (2 - trust) * min(float(average @ average), usual)
-    centred = unit(vectors - (trust * average).astype(vectors.dtype))
+    centred = unit(embeddings - (trust * average).astype(embeddings.dtype))
     return centred, (threshold - shared) / (1 - shared)
 
 
-def _different_people(method: Method, vectors: Array, qualities: Array, photos: Labels) -> Labels:
+def _different_people(
+    method: Method, embeddings: Array, qualities: Array, photos: Labels
+) -> Labels:
     """The pairs of faces that share a photo and are not plainly the same."""
-    least, plain = (least_likeness(method, s) for s in (_UNLIKE, FALSE_ALARMS * PLAINLY**2))
+    least, plain = (least_similarity(method, s) for s in (_UNLIKE, FALSE_ALARMS * PLAINLY**2))
     order, pairs = np.argsort(photos, kind="stable"), [np.zeros((0, 2), int)]
     for faces in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
         if len(faces) > 1:
-            scores = vectors[faces] @ vectors[faces].T
+            scores = embeddings[faces] @ embeddings[faces].T
             most = plain + poor_pair(method, np.maximum.outer(qualities[faces], qualities[faces]))
             pairs.append(faces[np.argwhere(np.triu((least <= scores) & (scores < most), 1))])
     return np.vstack(pairs)

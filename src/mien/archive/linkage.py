@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.linalg import Array, Labels, class_means, unit
+from mien._core.linalg import Array, Labels, class_means, unit
 
 _NEIGHBOURS, _ASKED_AT_ONCE = 12, 25_000
 _MOST_EXACT_COMPARISONS = 15_000**2

@@ -5,14 +5,13 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from mien.gallery.look import Seen
+from mien.archive.records import GroupedFace
+from mien.faces.analysis import AnalysedFace
 from mien.gallery.scanned import Recognised
 from mien.gallery.store import Store, box_text, vector_bytes
-from mien.types import Location
 
 
 class State(IntEnum):
@@ -23,17 +22,6 @@ class State(IntEnum):
     """A lone face that may yet join others."""
     SETTLED = 2
     """It can grow, but never merges with another unless the user says so."""
-
-
-@dataclass(frozen=True)
-class GroupedFace(Location):
-    id: int
-    group: int | None
-    """None for a face that is like no other, or that has a `reason`."""
-    name: str | None
-    confirmed: bool
-    """Whether the user named its group. Otherwise a name comes from recognition."""
-    reason: str | None
 
 
 def path_digest(path: str) -> bytes:
@@ -50,16 +38,21 @@ def drop_empty_groups(store: Store) -> None:
     )
 
 
-def place_text(seen: Seen) -> str:
-    return json.dumps([seen.place.box, seen.place.eyes, seen.place.eyes_found])
+def place_text(analysed: AnalysedFace) -> str:
+    return json.dumps([analysed.place.box, analysed.place.eyes, analysed.place.eyes_found])
 
 
-def add_face(store: Store, photo: int, seen: Seen) -> None:
-    group = new_group(store, State.NEW) if seen.crop else None
-    row = photo, place_text(seen), seen.flaw, group
+def add_face(store: Store, photo: int, analysed: AnalysedFace) -> None:
+    group = new_group(store, State.NEW) if analysed.crop else None
+    row = photo, place_text(analysed), analysed.quality_issue, group
     ((face,),) = store.query("INSERT INTO found VALUES (NULL, ?, ?, ?, ?) RETURNING id", *row)
-    if seen.crop:
-        crop = vector_bytes(seen.vector), box_text(seen.crop.box), seen.crop.jpeg, seen.quality
+    if analysed.crop:
+        crop = (
+            vector_bytes(analysed.embedding),
+            box_text(analysed.crop.box),
+            analysed.crop.jpeg,
+            analysed.quality,
+        )
         store.query("INSERT INTO found_crops VALUES (?, ?, ?, ?, ?)", face, *crop)
 
 
@@ -96,7 +89,7 @@ def faces_by_photo(store: Store, recognised: dict[int, Recognised]) -> dict[int,
             if guess.person not in taken:  # Recognition gives a name once in a photo.
                 taken.add(guess.person)
                 guessed[face] = guess.person
-        for face, place, flaw, group, state, person in of_photo:
+        for face, place, quality_issue, group, state, person in of_photo:
             box, (left, right), eyes_found = json.loads(place)
             yield GroupedFace(
                 tuple(box),
@@ -105,7 +98,7 @@ def faces_by_photo(store: Store, recognised: dict[int, Recognised]) -> dict[int,
                 group if state == State.SETTLED else None,
                 names.get(person or guessed.get(face, 0)),
                 person is not None,
-                flaw,
+                quality_issue,
                 eyes_found=eyes_found,
             )
 

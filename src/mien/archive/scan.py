@@ -10,15 +10,16 @@ import numpy as np
 
 from mien.archive import rows
 from mien.errors import NotAPhotoError, PhotoError
+from mien.faces.analysis import AnalysedFace, Request
+from mien.faces.batch import each_photo
+from mien.faces.workers import workers
 from mien.gallery.enrol import photo_digest
 from mien.gallery.gallery import Gallery
-from mien.gallery.likeness import least_likeness, likeness_to
-from mien.gallery.look import Request, Seen, workers
+from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.gallery.store import Store
 from mien.media.files import Input
 from mien.media.photo import check_header
-from mien.pipeline.batch import each_photo
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import Progress
 
 # Smaller than an enrolled crop, because there may be 100,000.
@@ -32,7 +33,7 @@ _SAME_FACE_FALSE_ALARMS = 1e-3
 class _Read:
     digest: bytes | None
     """None for a file that is no photo."""
-    faces: list[Seen] | None = None
+    faces: list[AnalysedFace] | None = None
     """None for content that is scanned already, under any path."""
 
 
@@ -63,9 +64,9 @@ def scan(
         digest = photo_digest(files[item]) + bytes(cropped)
         if store.query("SELECT 1 FROM photos WHERE digest = ?", digest):
             return _Read(digest)
-        return _Read(digest, look(method, files[item], request))
+        return _Read(digest, analyse(method, files[item], request))
 
-    with workers(scheduler) as (look, threads):
+    with workers(scheduler) as (analyse, threads):
         results = each_photo(read, new, progress, threads)
         while batch := list(itertools.islice(results, _BATCH_PHOTOS)):
             with store.transaction(writing=True):
@@ -137,22 +138,24 @@ def _record(store: Store, method: Method, path: str, stamp: str, read: _Read) ->
     store.query("UPDATE photos SET path = ?, digest = ? WHERE id = ?", *kept, photo)
 
 
-def _replace_faces(store: Store, method: Method, photo: int, faces: list[Seen]) -> None:
+def _replace_faces(store: Store, method: Method, photo: int, faces: list[AnalysedFace]) -> None:
     """A face that is still in an edited photo keeps its row, and so its group and corrections."""
     old = {face for (face,) in store.query("SELECT id FROM found WHERE photo = ?", photo)}
-    vectors, ids, _ = store.read_vectors(
+    embeddings, ids, _ = store.read_vectors(
         "SELECT id, vector, 1 FROM found JOIN found_crops USING (id) "
         f"WHERE photo = {photo:d} AND vector NOT NULL"
     )
-    threshold = least_likeness(method, _SAME_FACE_FALSE_ALARMS)
-    for seen in faces:
-        if seen.crop and len(ids):
-            scores = likeness_to(method, [seen.vector], list(vectors))
+    threshold = least_similarity(method, _SAME_FACE_FALSE_ALARMS)
+    for analysed in faces:
+        if analysed.crop and len(ids):
+            scores = similarity_to(method, [analysed.embedding], list(embeddings))
             scores[~np.isin(ids, list(old))] = -np.inf
             if scores.max() >= threshold:
                 old.remove(face := int(ids[scores.argmax()]))
-                store.query("UPDATE found SET place = ? WHERE id = ?", rows.place_text(seen), face)
+                store.query(
+                    "UPDATE found SET place = ? WHERE id = ?", rows.place_text(analysed), face
+                )
                 continue
-        rows.add_face(store, photo, seen)
+        rows.add_face(store, photo, analysed)
     for face in old:
         store.query("DELETE FROM found WHERE id = ?", face)

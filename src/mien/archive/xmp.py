@@ -18,10 +18,10 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from mien.archive.rows import GroupedFace
+from mien._core.geometry.boxes import same_place
+from mien._core.linalg import Array
+from mien.archive.records import GroupedFace
 from mien.errors import PhotoError
-from mien.gallery.crops import same_place
-from mien.linalg import Array
 from mien.media.photo import stored_layout
 from mien.types import Report
 

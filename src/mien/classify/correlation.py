@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.estimator import Classifier, Shape, check_number, encode_labels
+from mien._core.linalg import Array, in_batches, unit
 from mien.classify.nearest import by_class
-from mien.estimator import Classifier, Shape, check_number, encode_labels
-from mien.linalg import Array, in_batches, unit
 
 _WINDOWS_A_PRODUCT = 512
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
-from mien.estimator import Classifier, Shape, check_number, check_shape, encode_labels
-from mien.linalg import Array, Labels, spread_out, unit
-from mien.sides import proportioned
+from mien._core.estimator import Classifier, Shape, check_number, check_shape, encode_labels
+from mien._core.linalg import Array, Labels, spread_out, unit
+from mien._core.validation import proportioned
 
 STEP = 2
 """Pixels between the places where jets are taken. Their magnitudes change slowly."""

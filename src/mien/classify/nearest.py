@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.estimator import Classifier, check_choice, check_number, encode_labels
+from mien._core.linalg import Array, Labels, class_means, in_batches, squared_distances, unit
 from mien.errors import UsageError
-from mien.estimator import Classifier, check_choice, check_number, encode_labels
-from mien.linalg import Array, Labels, class_means, in_batches, squared_distances, unit
 
 
 def by_class(labels: Labels) -> tuple[Labels, Labels]:

@@ -9,9 +9,9 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from mien._core.estimator import Classifier, check_number, encode_labels
+from mien._core.linalg import Array
 from mien.errors import SettingError
-from mien.estimator import Classifier, check_number, encode_labels
-from mien.linalg import Array
 
 _MOST_WEIGHTS = 10_000_000  # L-BFGS keeps some 30 copies of them.
 

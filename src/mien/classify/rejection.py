@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from mien._core.estimator import Classifier, check_number, encode_labels
+from mien._core.linalg import Array
 from mien.errors import UsageError
-from mien.estimator import Classifier, check_number, encode_labels
-from mien.linalg import Array
 from mien.types import FALSE_ALARMS
 
 _NAMES = ("unknown", "not a face")

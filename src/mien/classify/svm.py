@@ -8,9 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
+from mien._core.estimator import (
+    Classifier,
+    check_choice,
+    check_kernel_size,
+    check_number,
+    encode_labels,
+)
+from mien._core.linalg import Array, all_alike, in_batches, squared_distances
 from mien.errors import UsageError
-from mien.estimator import Classifier, check_choice, check_kernel_size, check_number, encode_labels
-from mien.linalg import Array, all_alike, in_batches, squared_distances
 
 _DEFAULT_C = {"linear": 1.0, "rbf": 10.0}
 _MOST_STEPS = 5_000_000  # Where classes overlap, the steps grow in proportion to C.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mien.linalg import Array, Fitted, Labels, class_means, unit
+from mien._core.linalg import Array, Fitted, Labels, class_means, unit
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from mien.errors import UsageError
 from mien.types import Report
 
 if TYPE_CHECKING:
-    from mien.archive.rows import GroupedFace
+    from mien.archive.records import GroupedFace
 
 Reports = Sequence[Report["GroupedFace"]]
 

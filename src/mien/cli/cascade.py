@@ -48,7 +48,7 @@ def train(
     seed: int,
 ) -> None:
     """Learn to find faces from a folder of FACES and one of BACKGROUNDS, which show none."""
-    from mien.pipeline.cascade_training import train_cascade
+    from mien.faces.cascade_training import train_cascade
 
     options.check_output(output, force)
     with progress_bar("Stages") as progress:

@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import mien
+from mien._core.threads import cores, ordered_map
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
-from mien.parallel import cores, ordered_map
 from mien.types import Face, Found, Location, Report
 
 Reports = Iterable[Report[Location]]

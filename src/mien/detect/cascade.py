@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from mien.detect.detection import Detection, distinct
+from mien._core.linalg import Array
+from mien.detect.detection import Detection, Detector, non_maximum_suppression
 from mien.detect.pupils import TYPICAL_EYES, find_pupils
 from mien.detect.scanner import Scanner, merged
 from mien.light.exposure import lift_shadows
-from mien.linalg import Array
 from mien.media.photo import Photo, grey
 
 _FILE = "haarcascade_frontalface_alt2.xml"
@@ -22,14 +22,13 @@ _FULL_CONFIDENCE_HITS = 30
 _CROP_EYES = np.array([(-0.182, -0.077), (0.182, -0.077)])
 
 
-class Cascade:
-    """Its four points are the pupils, then the typical eyes of the box.
-
-    The two estimates err independently, so aligning by all four beats either pair. Where no pupils
-    show, the typical eyes stand in for them and `eyes_found` is false.
+class Cascade(Detector):
+    """Its points are the pupils. Where none show, the typical eyes of the box stand in for them.
 
     `xml` is the text of an OpenCV cascade file, by default OpenCV's own for frontal faces.
     """
+
+    sure_confidence = 0.25
 
     def __init__(self, xml: str | None = None) -> None:
         self._scanner = Scanner.bundled(_FILE) if xml is None else Scanner(lambda: xml)
@@ -45,19 +44,19 @@ class Cascade:
             more_boxes, more_hits = self._scan(photo, 2 * scale, brighten=True)
             boxes, hits = np.vstack([boxes, more_boxes]), np.append(hits, more_hits)
         found = []
-        for index in distinct(boxes, hits):
+        for index in non_maximum_suppression(boxes, hits):
             box = boxes[index]
             typical = box[:2] + TYPICAL_EYES * (box[2] - box[0])
             pupils = find_pupils(photo, box)
-            points = np.vstack([typical if pupils is None else pupils, typical])
+            points = typical if pupils is None else pupils
             confidence = min(1, hits[index] / _FULL_CONFIDENCE_HITS)
-            found.append(Detection(box, points, confidence, eyes_found=pupils is not None))
+            found.append(Detection(box, points, confidence, pupils is not None, typical))
         return found
 
     def whole(self, photo: Photo) -> Detection:
         size = np.array(photo.size, float)
         eyes = (size - 1) / 2 + _CROP_EYES * math.sqrt(size.prod())
-        return Detection(np.array([0, 0, *size]), np.vstack([eyes, eyes]), 1, eyes_found=False)
+        return Detection(np.array([0, 0, *size]), eyes, 1, eyes_found=False)
 
     def _scan(self, photo: Photo, scale: float, brighten: bool = False) -> tuple[Array, Array]:
         """Boxes and their hits. Every second size of window is enough where faces are plain."""

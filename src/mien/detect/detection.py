@@ -5,12 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from mien.geometry.boxes import overlaps
-from mien.linalg import Array
+from mien._core.geometry.boxes import containment, iou
+from mien._core.linalg import Array
 from mien.media.photo import Photo
 
-_SAME_FACE_OVER_UNION = 0.3
-_SAME_FACE_OVER_SMALLER = 0.8
+EYES = "left eye", "right eye"
+FIVE_POINTS = *EYES, "nose", "left mouth corner", "right mouth corner"
+"""Left and right are the viewer's, of the upright face."""
+
+_MOST_IOU, _MOST_CONTAINMENT = 0.3, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +22,22 @@ class Detection:
 
     box: Array
     points: Array
-    """Landmarks to align by. The first two are the eyes, the viewer's left first."""
+    """The detector's `landmarks`, of which the first two are the eyes."""
     confidence: float
     """From 0 to 1; comparable only within one detector."""
     eyes_found: bool = True
     """False if the eyes did not show, so that `points` only says where eyes usually are."""
+    typical_eyes: Array | None = None
+    """Where eyes usually are in such a box, if that errs independently of `points`."""
 
     @property
     def eyes(self) -> Array:
         return self.points[:2]
+
+    @property
+    def steady_eyes(self) -> Array:
+        """The mean of two estimates is steadier than either."""
+        return self.eyes if self.typical_eyes is None else (self.eyes + self.typical_eyes) / 2
 
     @property
     def size(self) -> float:
@@ -39,8 +49,16 @@ class Detection:
 
 
 class Detector(Protocol):
+    """Finds faces. A subclass need only write `detect` and `whole`."""
+
+    landmarks: tuple[str, ...] = EYES
+    """What each of a detection's `points` is."""
+    sure_confidence: float = 0.5
+    """Only real faces reach this confidence, and not the backs of heads."""
+
     def load(self) -> None:
         """Get ready now, so that a missing model fails before any photo is read."""
+        return
 
     def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
         """Every face. If the photo is known to be `upright`, no time goes into turning it."""
@@ -49,13 +67,14 @@ class Detector(Protocol):
         """The face of a photo that is known to be cropped to one."""
 
 
-def distinct(boxes: Array, confidences: Array) -> list[int]:
+def non_maximum_suppression(boxes: Array, confidences: Array) -> list[int]:
     """The index of the most confident box on each face, most confident first."""
     left = np.argsort(-confidences, kind="stable")
     kept = []
     while len(left):
         kept.append(int(left[0]))
-        over_union, over_smaller = overlaps(boxes[left[0]], boxes[left[1:]])
-        apart = (over_union <= _SAME_FACE_OVER_UNION) & (over_smaller <= _SAME_FACE_OVER_SMALLER)
-        left = left[1:][apart]
+        best, rest = boxes[left[0]], boxes[left[1:]]
+        left = left[1:][
+            (iou(best, rest) <= _MOST_IOU) & (containment(best, rest) <= _MOST_CONTAINMENT)
+        ]
     return kept

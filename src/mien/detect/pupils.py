@@ -8,9 +8,9 @@ eye cascades say where each eye is. That keeps brows, corners and spectacle fram
 import cv2
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.detect.scanner import Scanner
 from mien.edges.filters import gradient, steer
-from mien.linalg import Array
 from mien.media.photo import Photo, Pixels, grey
 
 # Where the eyes usually lie in a cascade's box, as shares of its width.

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
+from mien._core.geometry.warp import inverse, placing
+from mien._core.linalg import Array
 from mien.detect.yunet_network import BOX, POINTS, SCORE, YuNetNetwork, centres, moved, sizes
-from mien.geometry.warp import inverse, placing
 from mien.light.exposure import exposed
-from mien.linalg import Array
 from mien.media.photo import Photo
 from mien.models.files import Model
 

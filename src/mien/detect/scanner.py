@@ -7,11 +7,11 @@ from typing import Self
 import cv2
 import numpy as np
 
+from mien._core.linalg import Array
+from mien._core.threads import Pool
 from mien.detect.boosting.checks import check_cascade
 from mien.errors import ModelError
-from mien.linalg import Array
 from mien.media.photo import Pixels
-from mien.parallel import Spares
 
 _NO_CASCADES = (
     "This OpenCV has no Haar cascades. Uninstall the other OpenCV wheels, then: "
@@ -26,7 +26,7 @@ class Scanner:
 
     def __init__(self, read: Callable[[], str], trusted: bool = False) -> None:
         # A classifier keeps the picture that it is scanning.
-        self._classifiers = Spares(lambda: _parse(read(), trusted))
+        self._classifiers = Pool(lambda: _parse(read(), trusted))
 
     @classmethod
     def bundled(cls, name: str) -> Self:

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.detect.detection import Detection
+from mien._core.geometry.warp import inverse, placing
+from mien._core.linalg import Array
+from mien._core.threads import map_crowd
+from mien.detect.detection import FIVE_POINTS, Detection, Detector
 from mien.detect.refinement import LEANING, Refiner, is_clear, roll
 from mien.detect.yunet_network import (
     POINTS,
@@ -21,12 +24,9 @@ from mien.detect.yunet_network import (
     moved,
     sizes,
 )
-from mien.geometry.warp import inverse, placing
 from mien.light.exposure import is_dark, lift_shadows
-from mien.linalg import Array
 from mien.media.photo import Photo, least_shrink
 from mien.models.files import Model
-from mien.parallel import map_crowd
 
 # A little under the customary 0.6, since reduced size and precision move scores both ways.
 LEAST_SCORE = 0.57
@@ -42,7 +42,10 @@ _CLOSE_UP_SIDE = 96
 _TYPICAL_POINTS = np.array([(0.3, 0.4), (0.7, 0.4), (0.5, 0.6), (0.34, 0.77), (0.66, 0.77)])
 
 
-class YuNet:
+class YuNet(Detector):
+    landmarks = FIVE_POINTS
+    sure_confidence = _SURE_SCORE
+
     def __init__(self, model: Model) -> None:
         self._network, self._refine = YuNetNetwork(model), Refiner(model)
 

@@ -5,9 +5,9 @@ import functools
 import cv2
 import numpy as np
 
-from mien.detect.detection import Detection, distinct
-from mien.geometry.warp import transform
-from mien.linalg import Array
+from mien._core.geometry.warp import transform
+from mien._core.linalg import Array
+from mien.detect.detection import Detection, non_maximum_suppression
 from mien.media.photo import Pixels
 from mien.models.files import Model
 from mien.models.runtime import Network
@@ -57,7 +57,7 @@ def moved(candidates: Array, matrix: Array) -> Array:
 
 def best_of_each(candidates: Array) -> Array:
     """Non-maximum suppression."""
-    return candidates[distinct(candidates[:, BOX], candidates[:, SCORE])]
+    return candidates[non_maximum_suppression(candidates[:, BOX], candidates[:, SCORE])]
 
 
 def as_detection(candidate: Array) -> Detection:

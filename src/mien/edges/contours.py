@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.linalg import Array, Labels
 from mien.edges.filters import as_image
 from mien.edges.maps import Mask
 from mien.errors import UsageError
-from mien.linalg import Array, Labels
 
 # Sides before corners, or a walk would cut corners and strand their pixels.
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))

@@ -5,14 +5,14 @@ import contextlib
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.estimator import FixedTransformer, Shape, check_choice, check_number
+from mien._core.linalg import Array
+from mien._core.validation import check_sides
 from mien.edges.contours import prominent_edges
 from mien.edges.filters import LAM, LEAST_EDGE_LAM, MOST_LAM, TAU, gradient, hill_image
 from mien.edges.maps import HIGH, LOW, edge_map
 from mien.edges.shape import DIRECTIONS, FREQUENCIES, shape_descriptor
 from mien.errors import UsageError
-from mien.estimator import FixedTransformer, Shape, check_choice, check_number
-from mien.linalg import Array
-from mien.sides import check_sides
 
 _BLACK_LEVEL = 0.01
 _MOST_CELLS = 64

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.linalg import Array
 from mien.errors import UsageError
-from mien.linalg import Array
 
 LAM, TAU = 4.0, 0.5
 LEAST_EDGE_LAM, MOST_LAM = 0.01, 1e6

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mien._core.linalg import Array
 from mien.edges.filters import LAM, TAU, gradient
 from mien.errors import UsageError
-from mien.linalg import Array
 
 Mask: TypeAlias = NDArray[np.bool_]
 

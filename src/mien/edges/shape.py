@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.geometry.warp import transform
+from mien._core.linalg import Array
 from mien.edges.filters import as_image, gradient, steer
 from mien.errors import UsageError
-from mien.geometry.warp import transform
-from mien.linalg import Array
 
 POINTS, DIRECTIONS, FREQUENCIES = 64, 8, 8
 _SIDE, _SPREAD = 96, 12  # The warped object's canvas, and its standard deviation on that.

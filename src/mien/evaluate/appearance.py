@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mien._core.linalg import Array, spread_out
+from mien._core.threads import ordered_map
 from mien.aam import AAM, Marked, Settings, read_marked, train
 from mien.aam.landmarks import opened
 from mien.aam.lights import MOST_PEOPLE, lamp, photographed, shaded, shadings_of
@@ -15,12 +17,9 @@ from mien.aam.mesh import Frame
 from mien.aam.shapes import as_complex, as_points
 from mien.detect.cascade import Cascade
 from mien.errors import DataError
-from mien.evaluate.described import subject
+from mien.evaluate.embedded import subject
 from mien.evaluate.tables import Table
-from mien.linalg import Array, spread_out
 from mien.media.photo import Photo
-from mien.parallel import ordered_map
-from mien.pipeline.align import steady_eyes
 
 FRONTAL, TURNED = (0, 0), (20, 0)
 _PUPILS = [31, 36]
@@ -98,7 +97,7 @@ def probes(faces: Sequence[Marked]) -> list[Probe]:
     def probe(face: Marked) -> Probe:
         photo = opened(face.photo)
         found = subject(photo, cascade.detect(photo))
-        return Probe(photo, face.points, steady_eyes(found or cascade.whole(photo)), bool(found))
+        return Probe(photo, face.points, found or cascade.whole(photo).steady_eyes, bool(found))
 
     return list(ordered_map(probe, faces))
 
@@ -115,7 +114,7 @@ def side_lit(even: Sequence[Probe], model: AAM, yale_b: Path | None) -> list[Pro
         light = shaded(probe.photo.scaled(1), as_complex(probe.points), frame, shading)
         photo, centre = Photo(photographed(light, random)), probe.points.mean(axis=0)
         near = [f for f in cascade.detect(photo) if np.hypot(*(f.centre - centre)) < f.size / 3]
-        return Probe(photo, probe.points, steady_eyes(near[0]) if near else probe.eyes, bool(near))
+        return Probe(photo, probe.points, near[0].steady_eyes if near else probe.eyes, bool(near))
 
     return list(ordered_map(relit, range(len(even))))
 

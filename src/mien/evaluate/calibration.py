@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import binom
 
+from mien._core.linalg import Array
 from mien.errors import DataError
 from mien.evaluate.dataset import load
-from mien.evaluate.described import describe
+from mien.evaluate.embedded import embed_set
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import name_key
-from mien.linalg import Array
 from mien.types import FALSE_ALARMS, Progress
 
 log = logging.getLogger("mien")
@@ -52,7 +52,7 @@ def calibrate(
     previous = index.calibration.threshold(false_alarms)
     if not index.names or math.isinf(previous):
         raise DataError("The gallery holds too few people to have a threshold. Enrol more first.")
-    faces = describe(index.method, dataset.samples, cropped, progress, only="probing")
+    faces = embed_set(index.method, dataset.samples, cropped, progress, only="probing")
     for row, error in faces.errors.items():
         log.warning("Skipped %s: %s", dataset.samples[row].file, error)
     if not faces.sound.any():

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mien._core.linalg import spread_out
 from mien.errors import MienError, needs_extra
 from mien.evaluate.metrics import Curve
-from mien.linalg import spread_out
 
 try:
     from matplotlib.figure import Figure

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien._core.linalg import Labels
+from mien._core.parsing import MB, Format, text_of
 from mien.errors import DataError, NotAPhotoError, PhotoError
 from mien.evaluate.lists import ListedPair, read_labels, read_pairs
 from mien.gallery.names import name_key, tidy
-from mien.linalg import Labels
 from mien.media.files import Input, inputs
 from mien.media.photo import Photo
-from mien.reading import MB, Format, text_of
 
 LIGHT_SUBSET = "light subset"
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from mien._core.linalg import Array, Labels
 from mien.evaluate.evaluation import Result
 from mien.evaluate.protocols import Split
 from mien.evaluate.trials import ready
-from mien.linalg import Array, Labels
-from mien.pipeline.staged import Staged
+from mien.methods.recipes.matcher import PipelineMatcher
 
 _STEPS = 12
 
@@ -24,7 +24,7 @@ class Subspace(NamedTuple):
 def subspace_of(result: Result, labels: Labels, split: Split) -> Subspace | None:
     """Fitted on one split. None unless the recipe ends in a subspace and a classifier."""
     matcher, faces = ready(result.method.matcher, result.faces)
-    if not isinstance(matcher, Staged) or len(matcher.stages) < 2:
+    if not isinstance(matcher, PipelineMatcher) or len(matcher.stages) < 2:
         return None
     *transformers, classifier = map(clone, matcher.stages)
     whole_vectors = getattr(classifier, "groups", 1) == 1

@@ -11,13 +11,13 @@ import numpy as np
 from mien.errors import UsageError
 from mien.evaluate import metrics, trials
 from mien.evaluate.dataset import Dataset, load
-from mien.evaluate.described import Described, Only, describe
+from mien.evaluate.embedded import EmbeddedSet, Only, embed_set
 from mien.evaluate.metrics import Rate
 from mien.evaluate.protocols import Protocol, Split
 from mien.evaluate.trials import Trials
 from mien.gallery.thresholds import check_false_alarms
-from mien.pipeline.catalogue import ready_method
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
+from mien.methods.registry import ready_method
 from mien.types import FALSE_ALARMS, Progress
 
 log = logging.getLogger("mien")
@@ -30,7 +30,7 @@ _MOST_ERRORS_SHOWN = 5
 @dataclass(eq=False)
 class Result:
     method: Method
-    faces: Described
+    faces: EmbeddedSet
     trials: Trials | None = None
     error: str | None = None
     """Why the method could not be fitted."""
@@ -107,13 +107,13 @@ def evaluate(
     splits = [] if protocol.kind == "pairs" else list(protocol.splits(dataset))
     names: Sequence[str | None] = [methods] if isinstance(methods, str) else methods or [None]
 
-    described: dict[object, Described] = {}
+    described: dict[object, EmbeddedSet] = {}
     results = []
     for method in [ready_method(name) for name in names]:
         key = method.front_end
         if key not in described:
             only: Only = "enrolling" if protocol.kind == "pairs" else None
-            described[key] = describe(method, dataset.samples, cropped, progress, only)
+            described[key] = embed_set(method, dataset.samples, cropped, progress, only)
         result = Result(method, described[key])
         try:
             if protocol.kind == "pairs":
@@ -194,7 +194,7 @@ def _warnings(
     return warnings
 
 
-def _leaks(faces: Described, splits: list[Split], dataset: Dataset) -> list[tuple[int, int]]:
+def _leaks(faces: EmbeddedSet, splits: list[Split], dataset: Dataset) -> list[tuple[int, int]]:
     """Pairs of duplicates of which one is enrolled while the other is a probe."""
     twins = []
     for start in range(0, len(faces.prints), 1024):

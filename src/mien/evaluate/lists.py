@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from mien.pipeline.recipe import plain
-from mien.reading import table_in
+from mien._core.parsing import table_in
+from mien.methods.recipes.definition import plain
 
 _FILE_HEADERS = {"file", "filename", "filepath", "path", "image", "imagepath", "photo"}
 _NAME_HEADERS = {"name", "person", "label", "identity", "subject"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.linalg import Array, Labels
+from mien._core.linalg import Array, Labels
 
 _RESAMPLES = 400
 _THRESHOLDS = 1000

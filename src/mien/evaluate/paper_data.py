@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
+from mien._core.linalg import Array, principal_axes
+from mien._core.threads import ordered_map
 from mien.detect.cascade import Cascade
 from mien.errors import DataError, PhotoError
 from mien.evaluate.dataset import Dataset, Sample, load
-from mien.evaluate.described import subject
+from mien.evaluate.embedded import subject
 from mien.evaluate.protocols import Protocol, Split
-from mien.linalg import Array, principal_axes
 from mien.media.photo import Photo, Pixels, grey
-from mien.parallel import ordered_map
-from mien.pipeline.align import aligned, steady_eyes
-from mien.pipeline.recipe import plain
+from mien.methods.alignment import aligned
+from mien.methods.recipes.definition import plain
 
 ORL, YALE, YALE_B, MUCT = "ORL", "Yale", "Yale B", "MUCT"
 
@@ -76,7 +76,7 @@ def read_stack(title: str, folder: Path) -> Stack:
                 )
             # Yale is uncropped. A face that is missed stays in, unaligned.
             face = subject(photo, cascade.detect(photo)) or cascade.whole(photo)
-            return aligned(photo, steady_eyes(face), size)
+            return aligned(photo, face.steady_eyes, size)
         except PhotoError as error:
             raise DataError(f"{sample.file}: {error}") from error
 

@@ -20,7 +20,7 @@ from mien.evaluate.paper_data import MUCT, ORL, YALE, YALE_B, Stack, find_sets, 
 from mien.evaluate.protocols import Protocol, Split
 from mien.evaluate.tables import Table
 from mien.features import DCTBlock, WaveletBand
-from mien.pipeline.recipe import one_of
+from mien.methods.recipes.definition import one_of
 from mien.subspace import (
     NNDA,
     CDIFisherfaces,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien._core.linalg import Labels
 from mien.errors import DataError, UsageError
 from mien.evaluate.dataset import LIGHT_SUBSET, Dataset
-from mien.linalg import Labels
-from mien.pipeline.recipe import one_of
+from mien.methods.recipes.definition import one_of
 
 log = logging.getLogger("mien")
 

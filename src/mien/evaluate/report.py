@@ -8,13 +8,13 @@ from html import escape
 import numpy as np
 from PIL import Image
 
+from mien._core.linalg import Array, principal_axes, spread_out
 from mien.evaluate import charts, metrics
 from mien.evaluate.dimensions import Subspace, subspace_of
 from mien.evaluate.evaluation import Evaluation, Result
 from mien.evaluate.protocols import Protocol
 from mien.evaluate.tables import Table, tables
 from mien.evaluate.trials import MISSED, Trials
-from mien.linalg import Array, principal_axes, spread_out
 
 _RANKS, _BASIS_PICTURES, _MISTAKES, _MOST_FACES_FOR_EIGENFACES = 10, 12, 8, 1000
 _HEAD = """<!doctype html>

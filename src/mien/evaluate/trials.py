@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mien._core.linalg import Array, Labels
 from mien.errors import UsageError
 from mien.evaluate.dataset import Dataset
-from mien.evaluate.described import Described
+from mien.evaluate.embedded import EmbeddedSet
 from mien.evaluate.protocols import Split
 from mien.gallery.learning import fit_people
-from mien.gallery.thresholds import Calibration, measure_strangers
-from mien.linalg import Array, Labels
-from mien.pipeline.method import Matcher, Method, advanced
+from mien.gallery.thresholds import Calibration, measure_impostors
+from mien.methods.contracts import Matcher, Method, precomputed
 from mien.types import FALSE_ALARMS, Progress
 
 MISSED = np.iinfo(np.int32).max
@@ -51,16 +51,18 @@ class Trials:
     seconds: dict[str, float] = field(default_factory=dict)
 
 
-def ready(matcher: Matcher, faces: Described) -> tuple[Matcher, Described]:
+def ready(matcher: Matcher, faces: EmbeddedSet) -> tuple[Matcher, EmbeddedSet]:
     """With the stages that learn nothing applied once, in place of once a split."""
-    rest, enrolling = advanced(matcher, faces.enrolling)
-    probing = enrolling if faces.probing is faces.enrolling else advanced(matcher, faces.probing)[1]
+    rest, enrolling = precomputed(matcher, faces.enrolling)
+    probing = (
+        enrolling if faces.probing is faces.enrolling else precomputed(matcher, faces.probing)[1]
+    )
     return rest, replace(faces, enrolling=enrolling, probing=probing)
 
 
 def identify(
     method: Method,
-    faces: Described,
+    faces: EmbeddedSet,
     labels: Labels,
     splits: Sequence[Split],
     false_alarms: float | None = None,
@@ -81,8 +83,8 @@ def identify(
         with _timed(seconds, "fit"):
             fitted = fit_people(matcher, faces.enrolling[train], classes, faces.qualities[train])
             if false_alarms:
-                measured = measure_strangers(matcher, faces.enrolling[train], classes)
-                calibration = Calibration(method.strangers, len(people), measured)
+                measured = measure_impostors(matcher, faces.enrolling[train], classes)
+                calibration = Calibration(method.impostors, len(people), measured)
         for samples in _chunks(split.probes):
             with _timed(seconds, "match"):
                 scores = matcher.scores(fitted, faces.probing[samples])
@@ -107,7 +109,7 @@ def identify(
 
 
 def compare_pairs(
-    method: Method, faces: Described, dataset: Dataset, progress: Progress | None = None
+    method: Method, faces: EmbeddedSet, dataset: Dataset, progress: Progress | None = None
 ) -> Trials:
     """Each pair's first photo is enrolled as a person of its own, and the second is the probe.
 
@@ -127,8 +129,8 @@ def compare_pairs(
         teachers = _teachers(labels, faces, np.r_[firsts[inside], partners[inside]])
         taught = np.unique(labels[teachers], return_inverse=True)[1] + len(enrolled)
         with _timed(seconds, "fit"):
-            vectors = faces.enrolling[np.r_[enrolled, teachers]]
-            fitted = matcher.fit(vectors, np.r_[np.arange(len(enrolled)), taught])
+            embeddings = faces.enrolling[np.r_[enrolled, teachers]]
+            fitted = matcher.fit(embeddings, np.r_[np.arange(len(enrolled)), taught])
         with _timed(seconds, "match"):
             table = matcher.scores(fitted, faces.enrolling[partners[pairs]])
         scores[pairs] = table[np.arange(len(pairs)), columns]
@@ -141,7 +143,7 @@ def compare_pairs(
     return Trials(genuine, impostor, pair_scores=scores, seconds=seconds)
 
 
-def _teachers(labels: Labels, faces: Described, tested: Labels) -> Labels:
+def _teachers(labels: Labels, faces: EmbeddedSet, tested: Labels) -> Labels:
     """Photos of people who have several and are not among those tested."""
     usable = faces.sound & ~np.isin(labels, labels[tested]) & (np.bincount(labels)[labels] > 1)
     photos = np.flatnonzero(usable)

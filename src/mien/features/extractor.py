@@ -2,8 +2,8 @@
 
 from numpy.typing import ArrayLike
 
-from mien.estimator import FixedTransformer
-from mien.linalg import Array, in_batches
+from mien._core.estimator import FixedTransformer
+from mien._core.linalg import Array, in_batches
 
 
 class Extractor(FixedTransformer):

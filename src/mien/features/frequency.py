@@ -4,12 +4,12 @@ import numpy as np
 import pywt
 from scipy.fft import dctn
 
+from mien._core.estimator import Shape, check_number
+from mien._core.linalg import Array, resized
+from mien._core.validation import LONGEST_SIDE, check_sides, proportioned
 from mien.errors import SettingError
-from mien.estimator import Shape, check_number
 from mien.features.extractor import Extractor
 from mien.features.gabor import CELL, gabor_grid
-from mien.linalg import Array, resized
-from mien.sides import LONGEST_SIDE, check_sides, proportioned
 
 
 class WaveletBand(Extractor):

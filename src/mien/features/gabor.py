@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from mien.linalg import Array, gaussian_weights
+from mien._core.linalg import Array, gaussian_weights
 
 WAVELENGTHS = (3.3, 5.0, 7.5, 11.3)
 DIRECTIONS = 6

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mien.estimator import Shape, check_number
+from mien._core.estimator import Shape, check_number
+from mien._core.linalg import Array, Labels
+from mien._core.validation import check_sides
 from mien.features.extractor import Extractor
-from mien.linalg import Array, Labels
-from mien.sides import check_sides
 
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 _BINS = 59

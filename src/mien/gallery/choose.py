@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.errors import FaceError
-from mien.gallery.likeness import least_likeness, likeness_to
-from mien.gallery.look import Seen
-from mien.linalg import Array
-from mien.pipeline.method import Method
+from mien.faces.analysis import AnalysedFace
+from mien.gallery.pairwise import least_similarity, similarity_to
+from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
 _DOMINANCE = 2.0
@@ -17,27 +17,27 @@ _PHOTOS_SEARCHED_FOR_RECURRING, _FACES_SEARCHED_FOR_RECURRING = 8, 12
 _PLAINLY_ANOTHER = 0.5
 
 
-def _by_prominence(faces: Sequence[Seen]) -> list[Seen]:
+def _by_prominence(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
     return sorted(faces, key=_prominence, reverse=True)
 
 
-def contenders(faces: Sequence[Seen]) -> list[Seen]:
+def contenders(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
     """The faces that no other clearly dominates."""
     most = max(map(_prominence, faces), default=0)
     return [face for face in faces if _prominence(face) * _DOMINANCE > most] or list(faces)
 
 
-def usable(faces: Sequence[Seen]) -> list[Seen]:
+def usable(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
     if not faces:
         raise FaceError("no face found")
-    if not (good := [face for face in faces if not face.flaw]):
-        raise FaceError(f"the face is {faces[0].flaw}")
+    if not (good := [face for face in faces if not face.quality_issue]):
+        raise FaceError(f"the face is {faces[0].quality_issue}")
     return good
 
 
 def choose(
-    method: Method, photos: Sequence[Sequence[Seen]], known: Sequence[Array]
-) -> list[Seen | FaceError]:
+    method: Method, photos: Sequence[Sequence[AnalysedFace]], known: Sequence[Array]
+) -> list[AnalysedFace | FaceError]:
     """One person's face in each of their photos, given the vectors already `known` to be theirs."""
     photos = [_by_prominence(faces) for faces in photos]
     anchors = (
@@ -45,13 +45,15 @@ def choose(
         or _recurring(method, photos[:_PHOTOS_SEARCHED_FOR_RECURRING])
         or _sole_vectors([contenders(faces) for faces in photos])
     )
-    crowded = [face for faces in photos if len(faces) > 1 for face in faces if not face.flaw]
-    scores: dict[Seen, float] = {}
+    crowded = [
+        face for faces in photos if len(faces) > 1 for face in faces if not face.quality_issue
+    ]
+    scores: dict[AnalysedFace, float] = {}
     if anchors and crowded:
-        likeness = likeness_to(method, anchors, [face.vector for face in crowded])
+        likeness = similarity_to(method, anchors, [face.embedding for face in crowded])
         scores = dict(zip(crowded, likeness.tolist(), strict=True))
 
-    chosen: list[Seen | FaceError] = []
+    chosen: list[AnalysedFace | FaceError] = []
     for faces in photos:
         try:
             chosen.append(_pick(method, faces, scores))
@@ -60,25 +62,31 @@ def choose(
     return chosen
 
 
-def _prominence(seen: Seen) -> float:
-    x1, y1, x2, y2 = seen.place.box
-    return (x2 - x1) * (y2 - y1) * seen.face.confidence
+def _prominence(analysed: AnalysedFace) -> float:
+    x1, y1, x2, y2 = analysed.place.box
+    return (x2 - x1) * (y2 - y1) * analysed.face.confidence
 
 
-def _sole_vectors(photos: Sequence[Sequence[Seen]]) -> list[Array]:
-    sole = (faces[0].vector for faces in photos if len(faces) == 1 and not faces[0].flaw)
-    return [vector for vector in sole if vector is not None]
+def _sole_vectors(photos: Sequence[Sequence[AnalysedFace]]) -> list[Array]:
+    sole = (
+        faces[0].embedding for faces in photos if len(faces) == 1 and not faces[0].quality_issue
+    )
+    return [embedding for embedding in sole if embedding is not None]
 
 
-def _recurring(method: Method, photos: Sequence[Sequence[Seen]]) -> list[Array]:
+def _recurring(method: Method, photos: Sequence[Sequence[AnalysedFace]]) -> list[Array]:
     """Where one face of a photo turns up in more of the other photos than the rest, that face."""
-    judged = [good for faces in photos if (good := [face for face in faces if not face.flaw])]
-    everyone = [face.vector for faces in judged for face in faces]
+    judged = [
+        good for faces in photos if (good := [face for face in faces if not face.quality_issue])
+    ]
+    everyone = [face.embedding for faces in judged for face in faces]
     photo_of = np.repeat(np.arange(len(judged)), [len(faces) for faces in judged])
-    threshold = least_likeness(method, FALSE_ALARMS, len(everyone))
+    threshold = least_similarity(method, FALSE_ALARMS, len(everyone))
 
-    def other_photos_with(face: Seen) -> int:
-        return len(set(photo_of[likeness_to(method, [face.vector], everyone) >= threshold])) - 1
+    def other_photos_with(face: AnalysedFace) -> int:
+        return (
+            len(set(photo_of[similarity_to(method, [face.embedding], everyone) >= threshold])) - 1
+        )
 
     most_seen = []
     for faces in judged:
@@ -88,18 +96,20 @@ def _recurring(method: Method, photos: Sequence[Sequence[Seen]]) -> list[Array]:
     return _sole_vectors(most_seen)
 
 
-def _pick(method: Method, faces: Sequence[Seen], scores: dict[Seen, float]) -> Seen:
+def _pick(
+    method: Method, faces: Sequence[AnalysedFace], scores: dict[AnalysedFace, float]
+) -> AnalysedFace:
     good = usable(faces)
     if len(faces) == 1:
         return faces[0]
     if good[0] in scores:
         best = max(good, key=scores.__getitem__)
-        if scores[best] >= least_likeness(method, FALSE_ALARMS, len(good)):
+        if scores[best] >= least_similarity(method, FALSE_ALARMS, len(good)):
             return best
     leaders = contenders(faces)
     if len(leaders) == 1:
         leader = usable(leaders)[0]
-        if scores.get(leader, np.inf) >= least_likeness(method, _PLAINLY_ANOTHER):
+        if scores.get(leader, np.inf) >= least_similarity(method, _PLAINLY_ANOTHER):
             return leader
     why = (
         "none matches this person's other photos"

@@ -8,17 +8,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from mien._core.geometry.boxes import same_place
 from mien.errors import FaceError, MienError, PhotoError, UsageError
+from mien.faces.analysis import AnalysedFace, Request
+from mien.faces.batch import each_photo
+from mien.faces.crops import ENROLLED_SIDE
+from mien.faces.workers import workers
 from mien.gallery.choose import choose
-from mien.gallery.crops import ENROLLED_SIDE, same_place
 from mien.gallery.learning import refit_if_due
-from mien.gallery.look import Request, Seen, workers
 from mien.gallery.names import clean_name, name_key
 from mien.gallery.store import NewFace, Store
 from mien.media.files import Input, inputs
 from mien.media.photo import Photo, Source, check_header
-from mien.pipeline.batch import each_photo
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import Enrolment, Progress
 
 log = logging.getLogger("mien")
@@ -34,7 +36,7 @@ class _Offer:
     file: str
     name: str
     digest: bytes
-    faces: list[Seen]
+    faces: list[AnalysedFace]
 
 
 def by_folder(folder: str | os.PathLike[str]) -> dict[Input, str | None]:
@@ -71,9 +73,9 @@ def enrol(
         digest = photo_digest(item.source)
         if name_key(name) in map(name_key, store.enrolled_from(digest)):
             return Enrolment(item.label, name, "already_enrolled")
-        return _Offer(item.label, name, digest, look(method, item.source, request))
+        return _Offer(item.label, name, digest, analyse(method, item.source, request))
 
-    with workers(scheduler) as (look, threads):
+    with workers(scheduler) as (analyse, threads):
         prepared = (
             _skipped(item.label, names[item], result) if isinstance(result, PhotoError) else result
             for item, result in each_photo(prepare, list(names), progress, threads)
@@ -123,7 +125,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
         store.check_space(method)
         for theirs in by_person.values():
             person = store.find(theirs[0].name)
-            known = [] if person is None else list(store.vectors(person)[0])
+            known = [] if person is None else list(store.embeddings(person)[0])
             chosen = choose(method, [offer.faces for offer in theirs], known)
             for offer, choice in zip(theirs, chosen, strict=True):
                 outcomes[offer] = _add_face(store, offer, choice)
@@ -133,7 +135,7 @@ def _add(store: Store, method: Method, offers: list[_Offer]) -> dict[_Offer, Enr
     return outcomes
 
 
-def _add_face(store: Store, offer: _Offer, choice: Seen | FaceError) -> Enrolment:
+def _add_face(store: Store, offer: _Offer, choice: AnalysedFace | FaceError) -> Enrolment:
     if isinstance(choice, FaceError):
         return _skipped(offer.file, offer.name, choice)
     for name, box in store.enrolled_from(offer.digest).items():
@@ -141,10 +143,10 @@ def _add_face(store: Store, offer: _Offer, choice: Seen | FaceError) -> Enrolmen
             return Enrolment(offer.file, offer.name, "already_enrolled")
         if same_place(box, choice.face.box):
             return _skipped(offer.file, offer.name, f"this very face is enrolled as {name}")
-    assert choice.vector is not None and choice.crop
+    assert choice.embedding is not None and choice.crop
     store.add(
         offer.name,
-        NewFace(offer.digest, choice.face.box, choice.vector, choice.crop, choice.quality),
+        NewFace(offer.digest, choice.face.box, choice.embedding, choice.crop, choice.quality),
     )
     return Enrolment(offer.file, offer.name, "added")
 

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Self
 
 from mien.errors import GalleryError, UsageError
+from mien.faces.analysis import Analyser, Request, analyse
+from mien.faces.batch import reports
+from mien.faces.workers import workers
 from mien.gallery.enrol import by_folder, enrol
 from mien.gallery.index import Index
 from mien.gallery.learning import refit, refit_if_due
-from mien.gallery.look import Looker, Request, look, workers
 from mien.gallery.names import clean_name
 from mien.gallery.rebuild import rebuild, refresh
 from mien.gallery.scanned import forget_scanned
 from mien.gallery.store import Store
 from mien.media.files import Sources, inputs
 from mien.media.photo import Source
-from mien.pipeline.batch import reports
-from mien.pipeline.catalogue import MODULES, choice_of, get_method, ready_method
-from mien.pipeline.method import Method
-from mien.pipeline.recipe import Choice
+from mien.methods.contracts import Choice, Method
+from mien.methods.registry import MODULES, choice_of, get_method, ready_method
 from mien.types import FALSE_ALARMS, Enrolment, Face, Person, Progress, Report
 
 log = logging.getLogger("mien")
@@ -95,7 +95,7 @@ class Gallery:
         self, photo: Source, *, cropped: bool = False, false_alarms: float = FALSE_ALARMS
     ) -> list[Face]:
         """The faces of one photo, from left to right. Raises `PhotoError` if it is unreadable."""
-        return self._identify(look, photo, cropped, false_alarms)
+        return self._identify(analyse, photo, cropped, false_alarms)
 
     def identify_all(
         self,
@@ -108,13 +108,13 @@ class Gallery:
     ) -> Iterator[Report[Face]]:
         """A report for each photo in files and folders, made on all cores, in input order."""
         # What is wrong with the gallery shows now, not when iterating.
-        if hindrance := self.index().hindrance(false_alarms):
-            log.warning("%s", hindrance)
+        if warning := self.index().warning(false_alarms):
+            log.warning("%s", warning)
 
         def identified() -> Iterator[Report[Face]]:
-            with workers(scheduler) as (looker, threads):
+            with workers(scheduler) as (analyser, threads):
                 yield from reports(
-                    lambda photo: self._identify(looker, photo, cropped, false_alarms),
+                    lambda photo: self._identify(analyser, photo, cropped, false_alarms),
                     photos,
                     progress,
                     threads,
@@ -186,9 +186,11 @@ class Gallery:
         self._asked = chosen.choice
         self.store.compact()
 
-    def _identify(self, look: Looker, photo: Source, cropped: bool, share: float) -> list[Face]:
+    def _identify(
+        self, analyse: Analyser, photo: Source, cropped: bool, share: float
+    ) -> list[Face]:
         index = self.index()
-        return index.decide(look(index.method, photo, Request(cropped)), share)
+        return index.decide(analyse(index.method, photo, Request(cropped)), share)
 
     def _choice(self) -> Choice | None:
         with self.store.transaction():

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted
 from mien.errors import GalleryError
+from mien.faces.analysis import AnalysedFace
 from mien.gallery.learning import current_fit
-from mien.gallery.look import Seen
 from mien.gallery.store import Store
 from mien.gallery.thresholds import PLAINLY, Calibration
-from mien.linalg import Array, Fitted
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import Candidate, Face
 
 CANDIDATES = 5
@@ -31,14 +31,14 @@ class Index:
     def read(cls, store: Store, method: Method) -> "Index":
         fitted, names = current_fit(store, method.matcher), store.names()
         if fitted is None:
-            return cls(method, [], {}, Calibration(method.strangers, 0))
+            return cls(method, [], {}, Calibration(method.impostors, 0))
         if "problem" in fitted:
             raise GalleryError(f"{store.label} cannot name anyone yet: {fitted['problem']}")
         people, measured = fitted.pop("people").tolist(), tuple(fitted.pop("strangers").tolist())
-        calibration = Calibration(method.strangers, len(people), measured, store.threshold_shift())
+        calibration = Calibration(method.impostors, len(people), measured, store.threshold_shift())
         return cls(method, [names[person] for person in people], fitted, calibration)
 
-    def hindrance(self, false_alarms: float) -> str | None:
+    def warning(self, false_alarms: float) -> str | None:
         """Why hardly a face could get a name, if that is so."""
         threshold = self.calibration.threshold(false_alarms)
         if not self.names:
@@ -51,31 +51,31 @@ class Index:
             )
         return None
 
-    def scores(self, vectors: Array) -> Array:
+    def scores(self, embeddings: Array) -> Array:
         """A row for each vector and a column for each name."""
-        return self.method.matcher.scores(self.fitted, vectors)
+        return self.method.matcher.scores(self.fitted, embeddings)
 
     def thresholds(self, false_alarms: float, scores: Array, qualities: Array) -> Array:
         """The score that each face needs for the name of its closest person."""
         return self.calibration.thresholds(false_alarms, self.fitted, scores, qualities)
 
-    def search(self, vectors: Array) -> list[tuple[Candidate, ...]]:
+    def search(self, embeddings: Array) -> list[tuple[Candidate, ...]]:
         """The closest people to each vector, closest first."""
         if not self.names:
-            return [()] * len(vectors)
-        return [self.ranking(row) for row in self.scores(vectors)]
+            return [()] * len(embeddings)
+        return [self.ranking(row) for row in self.scores(embeddings)]
 
-    def decide(self, seen: Sequence[Seen], false_alarms: float) -> list[Face]:
+    def decide(self, analysed: Sequence[AnalysedFace], false_alarms: float) -> list[Face]:
         """Name the faces of one photo."""
         least = self.calibration.threshold(false_alarms)
-        judged = [face for face in seen if face.embedding and self.names]
+        judged = [face for face in analysed if face.embedded and self.names]
         matches = dict(zip(judged, self._matches(judged, false_alarms), strict=True))
         faces = []
-        for face in seen:
+        for face in analysed:
             scores, threshold = matches.get(face, (None, least))
             candidates = () if scores is None else self.ranking(scores)
             name, score = candidates[0] if candidates else (None, None)
-            reason = face.flaw or (None if math.isfinite(threshold) else UNCALIBRATED)
+            reason = face.quality_issue or (None if math.isfinite(threshold) else UNCALIBRATED)
             named = score is not None and score >= threshold and not reason
             faces.append(
                 Face(
@@ -90,7 +90,7 @@ class Index:
             )
 
         def is_plain(place: int) -> bool:
-            face = seen[place]
+            face = analysed[place]
             return self.is_plain(false_alarms, matches[face][0], face.quality)
 
         for place in outdone([(face.name, face.score or 0) for face in faces], is_plain):
@@ -103,21 +103,23 @@ class Index:
         share = max(1e-9, false_alarms * PLAINLY)
         return bool(scores.max() >= self.thresholds(share, scores[None], np.array([quality]))[0])
 
-    def _matches(self, faces: Sequence[Seen], false_alarms: float) -> list[tuple[Array, float]]:
+    def _matches(
+        self, faces: Sequence[AnalysedFace], false_alarms: float
+    ) -> list[tuple[Array, float]]:
         """Each face's scores and threshold. Only a close decision is worth a steadier embedding."""
         if not faces:
             return []
         qualities = np.array([face.quality for face in faces])
-        vectors = np.array([face.vector for face in faces])
-        scores = self.scores(vectors)
+        embeddings = np.array([face.embedding for face in faces])
+        scores = self.scores(embeddings)
         thresholds = self.thresholds(false_alarms, scores, qualities)
         steadied = False
         for row in np.flatnonzero(np.abs(scores.max(axis=1) - thresholds) < _CLOSE).tolist():
-            if (first := faces[row].embedding) and not faces[row].flaw:
-                second = self.method.describer.steadied(first)
-                vectors[row], steadied = second.vector, steadied or second is not first
+            if (first := faces[row].embedded) and not faces[row].quality_issue:
+                second = self.method.embedder.steadied(first)
+                embeddings[row], steadied = second.embedding, steadied or second is not first
         if steadied:
-            scores = self.scores(vectors)
+            scores = self.scores(embeddings)
             thresholds = self.thresholds(false_alarms, scores, qualities)
         return list(zip(scores, thresholds.tolist(), strict=True))
 

@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted, Labels, class_means
 from mien.errors import UsageError
 from mien.gallery.store import Store
-from mien.gallery.thresholds import measure_strangers
-from mien.linalg import Array, Fitted, Labels, class_means
-from mien.pipeline.method import Matcher, TemplateMatcher, advanced
+from mien.gallery.thresholds import measure_impostors
+from mien.methods.contracts import Matcher, TemplateMatcher, precomputed
 
 log = logging.getLogger("mien")
 
@@ -19,36 +19,36 @@ _MOST_UNLEARNT_SHARE = 0.05
 
 def refit(store: Store, matcher: Matcher) -> None:
     """Learn afresh from the stored vectors, so that nothing is left of faces that are gone."""
-    vectors, owners, qualities = store.vectors()
+    embeddings, owners, qualities = store.embeddings()
     if not len(owners):
         store.set_fit(None)
         return
     people, labels = np.unique(owners, return_inverse=True)
     try:
-        matcher, vectors = advanced(matcher, vectors)
-        fitted = fit_people(matcher, vectors, labels, qualities)
+        matcher, embeddings = precomputed(matcher, embeddings)
+        fitted = fit_people(matcher, embeddings, labels, qualities)
     except UsageError as error:
         # The change stands all the same: people are enrolled one by one, and can always leave.
         log.warning("The gallery cannot name anyone yet: %s", error)
         store.set_fit({"problem": np.array(str(error))})
         return
-    strangers = np.array(measure_strangers(matcher, vectors, labels), float)
+    strangers = np.array(measure_impostors(matcher, embeddings, labels), float)
     store.set_fit({**fitted, "people": people, "strangers": strangers})
 
 
-def fit_people(matcher: Matcher, vectors: Array, labels: Labels, qualities: Array) -> Fitted:
+def fit_people(matcher: Matcher, embeddings: Array, labels: Labels, qualities: Array) -> Fitted:
     """The matcher's fit, and the rows for each person that the thresholds need."""
-    fitted = matcher.fit(vectors, labels)
-    return fitted | _describe_people(matcher, fitted, vectors, labels, qualities)
+    fitted = matcher.fit(embeddings, labels)
+    return fitted | _describe_people(matcher, fitted, embeddings, labels, qualities)
 
 
 def _describe_people(
-    matcher: Matcher, fitted: Fitted, vectors: Array, labels: Labels, qualities: Array
+    matcher: Matcher, fitted: Fitted, embeddings: Array, labels: Labels, qualities: Array
 ) -> Fitted:
     """A face counts by its quality, so that a poor photo cannot spoil a person's good ones."""
     counts = np.bincount(labels)
     weights = (qualities * (counts / np.bincount(labels, qualities))[labels]).astype(np.float32)
-    means = class_means(vectors * weights[:, None], labels)
+    means = class_means(embeddings * weights[:, None], labels)
     # For unit vectors, this is the mean cosine between two of a person's photos.
     consistencies = (counts * np.vecdot(means, means) - 1) / np.maximum(counts - 1, 1)
     rows: Fitted = {
@@ -68,12 +68,12 @@ def refit_if_due(store: Store, matcher: Matcher) -> None:
 
 def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
     """The stored fit, with new templates for those whose faces changed after it was made."""
-    fitted, (vectors, owners, qualities) = store.fit(), store.unlearnt_vectors()
+    fitted, (embeddings, owners, qualities) = store.fit(), store.unlearnt_vectors()
     if fitted is None or not len(owners) or not isinstance(matcher, TemplateMatcher):
         return fitted
     changed, labels = np.unique(owners, return_inverse=True)
     kept = np.isin(fitted["people"], store.learnt_people())
-    new = {"people": changed, **_describe_people(matcher, fitted, vectors, labels, qualities)}
+    new = {"people": changed, **_describe_people(matcher, fitted, embeddings, labels, qualities)}
     for name in new.keys() & fitted:  # An older fit may have no distances.
         old = fitted[name] if kept.all() else fitted[name][kept]
         fitted[name] = np.concatenate([old, new[name]])

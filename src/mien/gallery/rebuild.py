@@ -2,12 +2,12 @@
 
 import logging
 
+from mien._core.threads import ordered_map
 from mien.errors import PhotoError
+from mien.faces.analysis import AnalysedFace, analyse_crop
 from mien.gallery.learning import refit
-from mien.gallery.look import Seen, describe_crop
 from mien.gallery.store import FaceKey, Store
-from mien.parallel import ordered_map
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import LEAST_QUALITY, Progress
 
 log = logging.getLogger("mien")
@@ -19,36 +19,38 @@ def refresh(store: Store, method: Method) -> None:
     if not stale:
         return
     crops = map(store.crop, stale)
-    found = list(ordered_map(lambda crop: describe_crop(method, crop) if crop else None, crops))
+    found = list(ordered_map(lambda crop: analyse_crop(method, crop) if crop else None, crops))
     with store.transaction(writing=True):
-        for face, seen in zip(stale, found, strict=True):
-            if seen:
-                store.set_vector(face, seen.vector, seen.quality)
+        for face, analysed in zip(stale, found, strict=True):
+            if analysed:
+                store.set_vector(face, analysed.embedding, analysed.quality)
         store.query("UPDATE faces SET quality = ? WHERE quality IS NULL", LEAST_QUALITY)
         refit(store, method.matcher)
 
 
 def rebuild(store: Store, method: Method, progress: Progress | None) -> None:
-    def describe(face: FaceKey) -> Seen | None:
+    def embed(face: FaceKey) -> AnalysedFace | None:
         crop = store.crop(face)
         try:
-            return describe_crop(method, crop) if crop else None
+            return analyse_crop(method, crop) if crop else None
         except PhotoError as error:
             log.warning("A stored face cannot be read: %s", error)
             return None
 
     # The long part takes no lock, so that others can go on using the gallery.
     faces = store.face_keys()
-    vectors = {}
-    for face, vector in zip(faces, ordered_map(describe, faces), strict=True):
-        vectors[face] = vector
+    embeddings = {}
+    for face, embedding in zip(faces, ordered_map(embed, faces), strict=True):
+        embeddings[face] = embedding
         if progress:
-            progress(len(vectors), len(faces))
+            progress(len(embeddings), len(faces))
 
     with store.transaction(writing=True):
         for face in store.face_keys():
-            seen = vectors[face] if face in vectors else describe(face)
-            store.set_vector(face, seen.vector if seen else None, seen.quality if seen else 0)
+            analysed = embeddings[face] if face in embeddings else embed(face)
+            store.set_vector(
+                face, analysed.embedding if analysed else None, analysed.quality if analysed else 0
+            )
         store.set_method(method)
         store.clear_calibration()
         refit(store, method.matcher)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien._core.linalg import in_batches
 from mien.errors import GalleryError
 from mien.gallery.index import Index
 from mien.gallery.store import QUALITY, Store
-from mien.linalg import in_batches
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
 
@@ -29,7 +29,7 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
             return {}
         if not index.names:
             return {}
-        vectors, groups, qualities = store.read_vectors(
+        embeddings, groups, qualities = store.read_vectors(
             f"SELECT in_group, vector, {QUALITY} FROM found JOIN found_crops USING (id) "
             "JOIN groups ON in_group = groups.id WHERE person IS NULL AND vector NOT NULL"
         )
@@ -41,11 +41,11 @@ def recognise_groups(store: Store, method: Method) -> dict[int, Recognised]:
         return {}
 
     def closest(rows: np.ndarray) -> np.ndarray:
-        scores = index.scores(vectors[rows])
+        scores = index.scores(embeddings[rows])
         thresholds = index.thresholds(FALSE_ALARMS, scores, qualities[rows])
         return np.column_stack([scores.argmax(axis=1), scores.max(axis=1), thresholds])
 
-    votes = in_batches(closest, np.arange(len(vectors)))
+    votes = in_batches(closest, np.arange(len(embeddings)))
     ballots, places = np.unique(
         np.column_stack([groups, votes[:, 0].astype(int)]), axis=0, return_inverse=True
     )

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted, Labels
 from mien.errors import GalleryError, NotFoundError
-from mien.gallery.crops import Crop
+from mien.faces.crops import Crop
 from mien.gallery.database import Database
 from mien.gallery.names import name_key
-from mien.linalg import Array, Fitted, Labels
-from mien.pipeline.method import Method
-from mien.pipeline.recipe import Choice
+from mien.methods.contracts import Choice, Method
 from mien.types import FAIR_QUALITY, Person
 
 _VECTOR_TYPE = "<f4"
@@ -38,7 +37,7 @@ class StoredMethod(NamedTuple):
 class NewFace:
     photo_digest: bytes
     photo_box: Array
-    vector: Array
+    embedding: Array
     crop: Crop
     quality: float
 
@@ -52,7 +51,7 @@ class Store(Database):
         return None
 
     def set_method(self, method: Method) -> None:
-        row = *method.choice, method.recipe, method.space
+        row = *method.choice, method.fingerprint, method.space
         self.query("REPLACE INTO method VALUES (1, ?, ?, ?, ?)", *row)
 
     def check_space(self, method: Method) -> None:
@@ -129,7 +128,7 @@ class Store(Database):
             person,
             face.photo_digest,
             box_text(face.photo_box),
-            vector_bytes(face.vector),
+            vector_bytes(face.embedding),
             box_text(face.crop.box),
             face.crop.jpeg,
             face.quality,
@@ -147,11 +146,11 @@ class Store(Database):
             return Crop(jpeg, self.read_box(box) if box else None)
         return None
 
-    def set_vector(self, key: FaceKey, vector: Array | None, quality: float) -> None:
-        row = vector_bytes(vector), quality, key[1]
+    def set_vector(self, key: FaceKey, embedding: Array | None, quality: float) -> None:
+        row = vector_bytes(embedding), quality, key[1]
         self.query(f"UPDATE {key[0]} SET vector = ?, quality = ? WHERE id = ?", *row)
 
-    def vectors(self, person: int | None = None) -> tuple[Array, Labels, Array]:
+    def embeddings(self, person: int | None = None) -> tuple[Array, Labels, Array]:
         """The enrolled vectors of one person or of all, and whose each is."""
         only = "" if person is None else f"AND person = {person:d}"
         return self.read_vectors(f"{_VECTORS} {only}")
@@ -179,18 +178,18 @@ class Store(Database):
         """The results of a query that selects a number, a vector and a quality."""
         numbers, qualities, joined, lengths = [], [], bytearray(), set()
         with self.transaction() as connection, self.parsing():
-            for number, vector, quality in connection.execute(query):
+            for number, embedding, quality in connection.execute(query):
                 qualities.append(float(quality))
                 numbers.append(number)
-                joined += vector
-                lengths.add(len(vector))
+                joined += embedding
+                lengths.add(len(embedding))
         if len(lengths) > 1 or len(joined) % 4:
             raise self._needs_rebuild()
-        vectors = vector_from(joined)
-        if not np.isfinite(vectors.sum()):
+        embeddings = vector_from(joined)
+        if not np.isfinite(embeddings.sum()):
             raise self._needs_rebuild()
         return (
-            vectors.reshape(len(numbers), max(lengths, default=0) // 4),
+            embeddings.reshape(len(numbers), max(lengths, default=0) // 4),
             np.array(numbers, int),
             np.array(qualities),
         )
@@ -234,8 +233,8 @@ class Store(Database):
         return GalleryError(f"{self.label} holds damaged vectors. Run `mien rebuild` on it.")
 
 
-def vector_bytes(vector: Array | None) -> bytes | None:
-    return None if vector is None else vector.astype(_VECTOR_TYPE).tobytes()
+def vector_bytes(embedding: Array | None) -> bytes | None:
+    return None if embedding is None else embedding.astype(_VECTOR_TYPE).tobytes()
 
 
 def vector_from(stored: bytes | bytearray) -> Array:

@@ -7,9 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted, Labels, spread_out
 from mien.errors import UsageError
-from mien.linalg import Array, Fitted, Labels, spread_out
-from mien.pipeline.method import Matcher, Strangers
+from mien.methods.contracts import ImpostorPrior, Matcher
 from mien.types import FAIR_QUALITY, FALSE_ALARMS
 
 # The target is a promise about galleries and strangers that nobody has measured, so aim below it.
@@ -37,10 +37,10 @@ _NORMAL = NormalDist()
 class Calibration:
     """How strangers score against a gallery's people."""
 
-    prior: Strangers | None
+    prior: ImpostorPrior | None
     people: int
     measured: tuple[float, ...] = ()
-    """From `measure_strangers`."""
+    """From `measure_impostors`."""
     shift: float = 0
     """What `mien calibrate` measured on the user's own photos."""
 
@@ -120,7 +120,7 @@ class Calibration:
     def _spread(self) -> float:
         return self.prior.spread if self.prior else self.measured[1] if self.measured else 0
 
-    def _from_pairs(self, prior: Strangers, share: float) -> float:
+    def _from_pairs(self, prior: ImpostorPrior, share: float) -> float:
         evidence = max(self.people - 2, 0)
         trust = evidence / (evidence + _PRIOR_PEOPLE)
         cautious = prior.centre, prior.spread
@@ -151,7 +151,7 @@ def check_false_alarms(share: float) -> float:
     return share
 
 
-def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple[float, ...]:
+def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tuple[float, ...]:
     """Let enrolled people play strangers against a fit that has not seen them.
 
     Returns the centre and upper spread of their scores, then the mean and deviation of each face's
@@ -171,8 +171,8 @@ def measure_strangers(matcher: Matcher, vectors: Array, labels: Labels) -> tuple
     for fold in np.unique(folds):
         known, strangers = faces[folds != fold], faces[folds == fold]
         with suppress(UsageError):  # The matcher may need more people or photos than a fold has.
-            fitted = matcher.fit(vectors[known], _renumbered(labels[known]))
-            scores.append(matcher.scores(fitted, vectors[strangers]))
+            fitted = matcher.fit(embeddings[known], _renumbered(labels[known]))
+            scores.append(matcher.scores(fitted, embeddings[strangers]))
     if len(scores) < 2:
         return ()
     centre, upper = np.quantile(np.concatenate(scores, axis=None), [0.5, 0.9]).tolist()

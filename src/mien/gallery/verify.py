@@ -4,14 +4,14 @@ import os
 
 import numpy as np
 
+from mien._core.threads import ordered_map
 from mien.errors import FaceError, PhotoError, UsageError
+from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.gallery.choose import contenders, usable
-from mien.gallery.likeness import least_likeness, likeness_to
-from mien.gallery.look import Request, Seen, look
+from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.gallery.thresholds import check_false_alarms
 from mien.media.photo import Source
-from mien.parallel import ordered_map
-from mien.pipeline.catalogue import ready_method
+from mien.methods.registry import ready_method
 from mien.types import FALSE_ALARMS, Verdict
 
 
@@ -36,24 +36,24 @@ def verify(
             "photos alone. Use neural or classic, or enrol people and identify."
         )
 
-    def main_faces(labelled: tuple[str, Source]) -> list[Seen]:
+    def main_faces(labelled: tuple[str, Source]) -> list[AnalysedFace]:
         label, source = labelled
         try:
-            return usable(contenders(look(chosen, source, Request(cropped, enrolling=True))))
+            return usable(contenders(analyse(chosen, source, Request(cropped, enrolling=True))))
         except (PhotoError, FaceError) as error:
             label = os.fspath(source) if isinstance(source, str | os.PathLike) else label
             raise type(error)(f"{label}: {error}") from error
 
-    def against(faces: list[Seen], others: list[Seen]) -> np.ndarray:
-        vectors = [other.vector for other in others]
-        return np.array([likeness_to(chosen, [face.vector], vectors) for face in faces])
+    def against(faces: list[AnalysedFace], others: list[AnalysedFace]) -> np.ndarray:
+        embeddings = [other.embedding for other in others]
+        return np.array([similarity_to(chosen, [face.embedding], embeddings) for face in faces])
 
     labelled = [("the first photo", first), ("the second photo", second)]
     faces_a, faces_b = ordered_map(main_faces, labelled)
     scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
     thresholds = [
         [
-            least_likeness(chosen, false_alarms, scores.size, max(a.quality, b.quality))
+            least_similarity(chosen, false_alarms, scores.size, max(a.quality, b.quality))
             for b in faces_b
         ]
         for a in faces_a

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.cluster import KMeans
 
+from mien._core.estimator import Shape, Supervised, check_number, encode_labels
+from mien._core.linalg import Array, Labels, class_means, in_batches, resized
 from mien.errors import UsageError
-from mien.estimator import Shape, Supervised, check_number, encode_labels
 from mien.light.histograms import block_equalised, equalised
 from mien.light.normaliser import Normaliser, blurred
-from mien.linalg import Array, Labels, class_means, in_batches, resized
 
 _MAP_SIDE = 16
 _LEAST_GAIN = 0.05

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mien.linalg import Array
+from mien._core.linalg import Array
 from mien.media.photo import Pixels
 
 _DARK_MEAN = 64

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from mien.estimator import FixedTransformer, Shape, check_choice, check_number
+from mien._core.estimator import FixedTransformer, Shape, check_choice, check_number
+from mien._core.linalg import Array
 from mien.light.normaliser import Normaliser, blurred
-from mien.linalg import Array
 
 _IMAGE_AXES = (1, 2)
 _WIDEST_BLUR = 1000

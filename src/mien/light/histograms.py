@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
-from mien.estimator import FixedTransformer, Shape, check_number
+from mien._core.estimator import FixedTransformer, Shape, check_number
+from mien._core.linalg import Array, spread_out
+from mien._core.validation import proportioned
 from mien.light.normaliser import Normaliser
-from mien.linalg import Array, spread_out
-from mien.sides import proportioned
 
 _SHARES = np.linspace(0, 1, 1025)
 _MOST_REFERENCE_FACES = 1000

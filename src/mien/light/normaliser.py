@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter
 
-from mien.estimator import Transformer
-from mien.linalg import Array, in_batches
+from mien._core.estimator import Transformer
+from mien._core.linalg import Array, in_batches
 
 
 class Normaliser(Transformer):

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.estimator import Shape, check_number
+from mien._core.estimator import Shape, check_number
+from mien._core.linalg import Array, Span, count_holding
+from mien._core.validation import proportioned
 from mien.light.normaliser import Normaliser, blurred
-from mien.linalg import Array, Span, count_holding
-from mien.sides import proportioned
 
 _ONE_GREY_LEVEL = 1 / 255
 

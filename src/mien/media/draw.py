@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mien.media.photo import Photo, Pixels, Source
+from mien.media.photo import Photo, Pixels, Source, settled
 from mien.types import Face, Location
 
 _Colour = tuple[int, int, int]
@@ -15,9 +15,15 @@ _LONGEST_SIDE = 4096
 _NAMED, _UNKNOWN, _FOUND = (26, 127, 55), (188, 76, 0), (9, 105, 218)
 
 
-def draw(photo: Source, faces: Iterable[Location]) -> Image.Image:
-    """A new, upright picture with boxes and names, at most 4096 pixels a side."""
-    opened = Photo(photo)
+def draw(photo: Source, faces: Iterable[Location], *, bgr: bool = False) -> Image.Image:
+    """A new, upright picture with boxes and names, at most 4096 pixels a side.
+
+    Args:
+        photo: The photo in which the faces were found. It is not changed.
+        faces: What `identify`, `locate` or `embed` gave for it.
+        bgr: Whether an array has OpenCV's order of colours. The result is RGB all the same.
+    """
+    opened = Photo(settled(photo, bgr))
     scale = min(1, _LONGEST_SIDE / max(opened.size))
     pixels = opened.scaled(scale).copy()
     del opened  # With its own copy of the pixels.

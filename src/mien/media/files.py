@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from PIL import Image
 
-from mien.media.photo import Source
+from mien.errors import PhotoError
+from mien.media.photo import Source, settled
 
 Sources: TypeAlias = Source | Iterable[Source]
 
@@ -27,16 +29,22 @@ class Input:
     """Whether it is an error, and not just a file to pass over, if this is no photo."""
 
 
-def inputs(sources: Sources) -> list[Input]:
+def inputs(sources: Sources, bgr: bool = False) -> list[Input]:
     """Each source in order, with folders walked recursively by name."""
-    single = isinstance(sources, str | os.PathLike | bytes | Image.Image) or (
-        getattr(sources, "ndim", 4) < 4
+    kinds = str, os.PathLike, bytes, bytearray, Image.Image
+    single = (
+        isinstance(sources, kinds) or hasattr(sources, "read") or getattr(sources, "ndim", 4) < 4
     )
-    listed: list[Source] = [sources] if single else list(sources)  # type: ignore[list-item, arg-type]
     found: list[Input] = []
-    for number, source in enumerate(listed, 1):
+    for number, source in enumerate([sources] if single else cast(Iterable[Any], sources), 1):
         if not isinstance(source, str | os.PathLike):
-            found.append(Input(f"photo {number}", source))
+            name = getattr(source, "name", None)
+            # A file is read now, since whoever opened it may close it before its turn comes.
+            with suppress(PhotoError):  # It fails again when it is used, into an error record.
+                source = settled(cast(Source, source), bgr)
+            found.append(
+                Input(name if isinstance(name, str) else f"photo {number}", cast(Source, source))
+            )
         elif os.path.isdir(source):
             found += _walk(os.fspath(source), (os.path.realpath(source),))
         else:

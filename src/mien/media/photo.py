@@ -7,19 +7,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
+from mien._core.geometry.warp import scale_of, warp
+from mien._core.linalg import Array
 from mien.errors import NotAPhotoError, PhotoError, needs_extra
-from mien.geometry.warp import scale_of, warp
-from mien.linalg import Array
 
 Pixels: TypeAlias = NDArray[np.uint8]
-Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 65_535
@@ -46,13 +46,16 @@ class Photo:
         self.size: tuple[int, int]
         """Width and height of the upright photo at full size."""
 
+        source = settled(source)
         if isinstance(source, np.ndarray):
             self._levels.append(_checked_array(source))
             self.size = source.shape[1], source.shape[0]
             return
         if not isinstance(source, str | os.PathLike | bytes | Image.Image):
             kind = type(source).__name__
-            raise PhotoError(f"a photo is a path, bytes, a PIL image or an array, not {kind}")
+            raise PhotoError(
+                f"a photo is a path, bytes, an open file, a PIL image or an array, not {kind}"
+            )
         with _as_photo_error():
             if isinstance(source, Image.Image):
                 _check_size(*source.size)
@@ -119,6 +122,33 @@ class Photo:
             image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
             _turn_upright(image)
             return _rgb(image)
+
+
+def settled(source: Source, bgr: bool = False) -> Source:
+    """A source that can be read again and sent to a worker, with its colours in RGB order.
+
+    Args:
+        source: Any photo. An open file is read from its start, and left where it was.
+        bgr: Whether an array has OpenCV's order of colours. Other sources know their own.
+    """
+    if isinstance(source, np.ndarray):
+        is_colour = source.ndim == 3 and source.shape[2] in (3, 4)
+        return source[..., [2, 1, 0, 3][: source.shape[2]]] if bgr and is_colour else source
+    if isinstance(source, bytearray | memoryview):
+        return bytes(source)
+    if not hasattr(source, "read"):
+        return source
+    if isinstance(source, io.TextIOBase):
+        raise PhotoError('the file is open as text; open it with the mode "rb"')
+    file = cast(IO[bytes], source)
+    with _as_photo_error():
+        if not getattr(file, "seekable", bool)():
+            return file.read(MAX_BYTES)
+        place = file.tell()
+        file.seek(0)
+        content = file.read()
+        file.seek(place)
+        return content
 
 
 def check_header(path: Path) -> None:

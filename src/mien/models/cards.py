@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from mien._core.parsing import MB, Format, toml_of
 from mien.errors import ModelError
-from mien.reading import MB, Format, toml_of
 
 EMBEDDER_SIDE = 112
 _CARD = Format("a card", MB // 10, ModelError, "docs/models.md")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from mien._core.parsing import MB, Format
 from mien.errors import ModelError, ModelUnavailableError
 from mien.models import cards
 from mien.models.cards import Card
-from mien.reading import MB, Format
 
 log = logging.getLogger("mien")
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array, unit
+from mien._core.threads import Pool, cores
 from mien.errors import ModelError
-from mien.linalg import Array, unit
 from mien.models.files import Model, cache_folder
-from mien.parallel import Spares, cores
 
 # Importing OpenVINO sends usage data unless this module is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -36,7 +36,7 @@ class Network:
         self._model, self._side, self._outputs = model, side, outputs
         self._compiled: Any = None
         self._loading = threading.Lock()
-        self._requests = Spares(self._new_request)
+        self._requests = Pool(self._new_request)
 
     def load(self) -> None:
         with self._loading:

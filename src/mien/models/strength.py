@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mien.linalg import Array, unit
+from mien._core.linalg import Array, unit
 
 Pixels = NDArray[np.uint8]
 Gauge = Callable[[Array], float]

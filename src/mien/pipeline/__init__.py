@@ -1,1 +1,1 @@
-"""Methods, and running photos through them: decode, detect, align, describe."""
+"""Fitting an appearance model to whole photos, with the detector of any method."""

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.aam.editing import Portrait
-from mien.aam.model import AAM, Fit
+from mien.aam.model import AAM
 from mien.detect.detection import Detection
 from mien.errors import FaceError
+from mien.faces.batch import reports
 from mien.media.files import Sources
 from mien.media.photo import Photo, Source
-from mien.pipeline.align import steady_eyes
-from mien.pipeline.batch import reports
-from mien.pipeline.catalogue import ready_method
-from mien.pipeline.method import location
+from mien.methods.contracts import location
+from mien.methods.registry import ready_method
 from mien.types import Location, Point, Progress, Report
 
 
@@ -56,15 +55,11 @@ def portrait(
     return Portrait(model, opened.scaled(1), np.array(largest.points))
 
 
-def fit_face(model: AAM, photo: Photo, face: Detection) -> Fit:
-    return model.fit(photo, steady_eyes(face))
-
-
 def _fitter(model: AAM, name: str, cropped: bool) -> Callable[[Photo], list[FittedFace]]:
-    method = ready_method(name, describing=False)
+    method = ready_method(name, embedding=False)
 
     def fitted(photo: Photo, face: Detection) -> FittedFace:
-        fit = fit_face(model, photo, face)
+        fit = model.fit(photo, face.steady_eyes)
         place = location(Detection(face.box, fit.eyes, 1) if fit.converged else face, photo.size)
         points = tuple(map(tuple, fit.points.round(2).tolist()))
         likeness = round(fit.likeness, 3)

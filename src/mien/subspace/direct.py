@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mien.estimator import check_number
-from mien.linalg import RANK_TOLERANCE, Array, Labels, Span, principal_axes
+from mien._core.estimator import check_number
+from mien._core.linalg import RANK_TOLERANCE, Array, Labels, Span, principal_axes
 from mien.subspace.linear import Discriminant, between_factor, no_variation_within_classes
 
 

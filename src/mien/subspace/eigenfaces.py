@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from mien._core.estimator import check_number
+from mien._core.linalg import Array, Span, in_batches
 from mien.errors import UsageError
-from mien.estimator import check_number
-from mien.linalg import Array, Span, in_batches
 from mien.subspace.linear import LinearSubspace, count_kept, varied
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mien._core.estimator import check_choice
+from mien._core.linalg import Array, Labels, Span, principal_axes
 from mien.errors import UsageError
-from mien.estimator import check_choice
-from mien.linalg import Array, Labels, Span, principal_axes
 from mien.subspace.linear import (
     Discriminant,
     between_factor,

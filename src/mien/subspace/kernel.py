@@ -6,9 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from mien.errors import UsageError
-from mien.estimator import Supervised, Transformer, check_choice, check_kernel_size, check_number
-from mien.linalg import (
+from mien._core.estimator import (
+    Supervised,
+    Transformer,
+    check_choice,
+    check_kernel_size,
+    check_number,
+)
+from mien._core.linalg import (
     Array,
     class_means,
     in_batches,
@@ -17,6 +22,7 @@ from mien.linalg import (
     signs,
     squared_distances,
 )
+from mien.errors import UsageError
 from mien.subspace.linear import check_count, count_kept, several_classes, varied
 from mien.subspace.nullspace import collapsing_directions
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from mien.errors import UsageError
-from mien.estimator import Supervised, Transformer, check_number, encode_labels
-from mien.linalg import (
+from mien._core.estimator import Supervised, Transformer, check_number, encode_labels
+from mien._core.linalg import (
     RANK_TOLERANCE,
     Array,
     Labels,
@@ -19,6 +18,7 @@ from mien.linalg import (
     count_holding,
     signs,
 )
+from mien.errors import UsageError
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, Transformer):

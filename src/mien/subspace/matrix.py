@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from mien.estimator import Shape, Supervised, Transformer, check_number
-from mien.linalg import Array, class_means, in_batches, leading_eigenvectors, signs
-from mien.sides import proportioned
+from mien._core.estimator import Shape, Supervised, Transformer, check_number
+from mien._core.linalg import Array, class_means, in_batches, leading_eigenvectors, signs
+from mien._core.validation import proportioned
 from mien.subspace.linear import check_count, several_classes, varied
 
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mien._core.estimator import Shape, check_number
+from mien._core.linalg import Array, all_alike, centred_product, median_squared_distance
 from mien.errors import UsageError
-from mien.estimator import Shape, check_number
-from mien.linalg import Array, all_alike, centred_product, median_squared_distance
 from mien.subspace.eigenfaces import Eigenfaces
 from mien.subspace.linear import Projection, varied
 

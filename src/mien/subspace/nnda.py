@@ -3,8 +3,15 @@
 import numpy as np
 from scipy.special import expit
 
-from mien.estimator import check_number
-from mien.linalg import Array, Labels, Span, in_batches, leading_eigenvectors, squared_distances
+from mien._core.estimator import check_number
+from mien._core.linalg import (
+    Array,
+    Labels,
+    Span,
+    in_batches,
+    leading_eigenvectors,
+    squared_distances,
+)
 from mien.subspace.linear import Discriminant, no_variation_within_classes
 
 

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from mien.linalg import Array, Labels, Span, leading_eigenvectors
+from mien._core.linalg import Array, Labels, Span, leading_eigenvectors
 from mien.subspace.fisher import null_directions, uncorrelated_directions
 from mien.subspace.linear import Discriminant, between_factor
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.linalg import (
+from mien._core.linalg import (
     Array,
     Fitted,
     Labels,

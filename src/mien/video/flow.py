@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.geometry.warp import inverse, placing, scale_of, similarity, transform, warp
+from mien._core.linalg import Array
 from mien.detect.detection import Detection
-from mien.geometry.warp import inverse, placing, scale_of, similarity, transform, warp
-from mien.linalg import Array
 from mien.media.photo import Photo, Pixels
 from mien.media.video import Frame
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.gallery.gallery import Gallery
 from mien.gallery.thresholds import check_false_alarms
-from mien.linalg import Array
 from mien.types import Candidate
-from mien.video.track import Look, Track
+from mien.video.track import Observation, Track
 
 _SIGHTINGS_A_STRANGER = 10
 # One new look moves a mean of several little, so this many changes count as one fresh chance.
@@ -43,18 +43,18 @@ class Namer:
         self._gallery, self._false_alarms = gallery, check_false_alarms(false_alarms)
         self.index = gallery.index()
 
-    def match(self, looks: Sequence[Look]) -> Candidate | None:
+    def match(self, observations: Sequence[Observation]) -> Candidate | None:
         """The closest person, if they are close enough."""
         # People may come and go while a camera runs, but a rebuild makes another vector space.
         if (index := self._gallery.index()).method.space == self.index.method.space:
             self.index = index
-        best = self.closest(looks)
-        return best if best and best.score >= self._threshold(looks, 1) else None
+        best = self.closest(observations)
+        return best if best and best.score >= self._threshold(observations, 1) else None
 
-    def closest(self, looks: Sequence[Look]) -> Candidate | None:
-        if not looks or not self.index.names:
+    def closest(self, observations: Sequence[Observation]) -> Candidate | None:
+        if not observations or not self.index.names:
             return None
-        scores = self._scores(looks)
+        scores = self._scores(observations)
         return Candidate(self.index.names[int(scores.argmax())], round(float(scores.max()), 4))
 
     def announce(self, track: Track) -> Sighting | None:
@@ -66,14 +66,14 @@ class Namer:
             track.announced = before
             return None
         chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
-        if track.score < self._threshold(track.looks, chance * (chance + 1)):
+        if track.score < self._threshold(track.observations, chance * (chance + 1)):
             return None
         track.announced = track.name
         return self._sighting(track, track.name)
 
     def verdict(self, track: Track) -> Sighting:
         """The last word on a track that has ended."""
-        track.match = self.match(track.looks)
+        track.match = self.match(track.observations)
         name = track.name if self._may_bear(track) else None
         for other in track.beside:
             other.barred.update([name] if name else [])
@@ -89,18 +89,20 @@ class Namer:
             for rival in rivals
         )
 
-    def _scores(self, looks: Sequence[Look]) -> Array:
-        scores: Array = self.index.scores(np.array([look.vector for look in looks])).mean(axis=0)
+    def _scores(self, observations: Sequence[Observation]) -> Array:
+        scores: Array = self.index.scores(
+            np.array([observation.embedding for observation in observations])
+        ).mean(axis=0)
         return scores
 
-    def _threshold(self, looks: Sequence[Look], chances: int) -> float:
+    def _threshold(self, observations: Sequence[Observation], chances: int) -> float:
         if not self.index.names:
             return math.inf
         share = max(1e-9, self._false_alarms / _SIGHTINGS_A_STRANGER / chances)
-        quality = np.mean([look.quality for look in looks], keepdims=True)
-        return float(self.index.thresholds(share, self._scores(looks)[None], quality)[0])
+        quality = np.mean([observation.quality for observation in observations], keepdims=True)
+        return float(self.index.thresholds(share, self._scores(observations)[None], quality)[0])
 
     def _sighting(self, track: Track, name: str | None) -> Sighting:
-        best = self.closest(track.looks)
+        best = self.closest(track.observations)
         score = best.score if best else None
         return Sighting(name, round(track.start, 3), round(track.end, 3), score)

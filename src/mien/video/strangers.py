@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from mien.gallery.gallery import Gallery
 from mien.video.clips import pictures
 from mien.video.naming import Namer
-from mien.video.track import SAME_WITHOUT_FLOW, Look, Track, margin
+from mien.video.track import SAME_WITHOUT_FLOW, Observation, Track, margin
 
 log = logging.getLogger("mien")
 
 _TRACKS_TO_ENROL = 3
 _MOST_PENDING = 100
-_LOOKS_A_TRACK = 2
+_OBSERVATIONS_A_TRACK = 2
 # A face that this share of strangers would outscore may be someone enrolled, seen badly.
 _MAY_BE_ENROLLED = 0.2
 
 
 @dataclass(eq=False)
 class _Stranger:
-    looks: list[Look]
+    observations: list[Observation]
     tracks: int
     left: float
 
@@ -35,20 +35,23 @@ class Learner:
 
     def meet(self, track: Track) -> None:
         """Take a track that has ended with no name."""
-        index, closest = self._namer.index, self._namer.closest(track.looks)
+        index, closest = self._namer.index, self._namer.closest(track.observations)
         if closest and closest.score >= index.calibration.usual(_MAY_BE_ENROLLED):
             return
-        if not (looks := pictures(index.method, track.looks, _LOOKS_A_TRACK)):
+        if not (observations := pictures(index.method, track.observations, _OBSERVATIONS_A_TRACK)):
             return
         margins = {
-            s: margin(index.method, s.looks, looks, SAME_WITHOUT_FLOW) for s in self._pending
+            s: margin(index.method, s.observations, observations, SAME_WITHOUT_FLOW)
+            for s in self._pending
         }
         stranger = max(margins, key=margins.__getitem__, default=None)
         if stranger is None or margins[stranger] < 0:
-            self._pending.append(_Stranger(looks, 1, track.end))
+            self._pending.append(_Stranger(observations, 1, track.end))
         elif track.start > stranger.left and stranger.tracks < _TRACKS_TO_ENROL:
             self._pending.remove(stranger)
-            stranger = _Stranger(stranger.looks + looks, stranger.tracks + 1, track.end)
+            stranger = _Stranger(
+                stranger.observations + observations, stranger.tracks + 1, track.end
+            )
             self._pending.append(stranger)  # Even once enrolled, so that it happens only once.
             if stranger.tracks == _TRACKS_TO_ENROL:
                 self._enrol(stranger)
@@ -56,6 +59,6 @@ class Learner:
     def _enrol(self, stranger: _Stranger) -> None:
         # A counter would give a new face the name of someone since renamed or forgotten.
         name = f"stranger-{secrets.token_hex(4)}"
-        crops = [look.crop.jpeg for look in stranger.looks if look.crop]
+        crops = [observation.crop.jpeg for observation in stranger.observations if observation.crop]
         if any(outcome.status == "added" for outcome in self._gallery.enroll(name, crops)):
             log.info("Enrolled a stranger as %s after %d sightings.", name, stranger.tracks)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from mien.gallery.crops import Crop
-from mien.gallery.likeness import least_likeness, likeness_to
-from mien.linalg import Array
-from mien.pipeline.method import Method
+from mien._core.linalg import Array
+from mien.faces.crops import Crop
+from mien.gallery.pairwise import least_similarity, similarity_to
+from mien.methods.contracts import Method
 from mien.types import Candidate
 from mien.video.flow import Pyramid, View
 
@@ -22,14 +22,14 @@ _MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Observation:
     """A face in one frame, described."""
 
     time: float
     view: View
-    vector: Array
+    embedding: Array
     quality: float
-    flawed: bool
+    too_poor: bool
     """A flawed look helps to follow a face, but never to name it."""
     crop: Crop | None
 
@@ -48,9 +48,9 @@ class Track:
     in_company: bool = False
     """Whether another track ran at about the same time."""
     visible: bool = True
-    looks: list[Look] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
     """The best few, oldest first. They are chosen by quality and never by score."""
-    latest: Look | None = None
+    latest: Observation | None = None
     changes: int = 0
     """How often `looks` has changed."""
     match: Candidate | None = None
@@ -70,11 +70,11 @@ class Track:
         return self.match.score if self.match else -math.inf
 
     @property
-    def known(self) -> list[Look]:
+    def known(self) -> list[Observation]:
         """Every look by which to know this face again."""
-        if self.latest is None or self.latest in self.looks:
-            return self.looks
-        return [*self.looks, self.latest]
+        if self.latest is None or self.latest in self.observations:
+            return self.observations
+        return [*self.observations, self.latest]
 
     def follow(self, frame: Pyramid) -> bool:
         """Move on to the next frame, unless the face there may be another."""
@@ -87,16 +87,18 @@ class Track:
         self.view, self.usual_change = view, (3 * self.usual_change + change) / 4
         return True
 
-    def keep(self, looks: Iterable[Look], most: int) -> None:
-        kept = list(self.looks)
-        for look in looks:
-            twins = [old for old in kept if old.view.resemblance(look.view) >= ALL_BUT_IDENTICAL]
-            if not look.flawed and all(look.quality > old.quality for old in twins):
-                kept = [*(old for old in kept if old not in twins), look]
-        kept = sorted(kept, key=lambda look: -look.quality)[:most]
+    def keep(self, observations: Iterable[Observation], most: int) -> None:
+        kept = list(self.observations)
+        for observation in observations:
+            twins = [
+                old for old in kept if old.view.resemblance(observation.view) >= ALL_BUT_IDENTICAL
+            ]
+            if not observation.too_poor and all(observation.quality > old.quality for old in twins):
+                kept = [*(old for old in kept if old not in twins), observation]
+        kept = sorted(kept, key=lambda observation: -observation.quality)[:most]
         kept = [x for x in kept if x.quality >= _LEAST_SHARE_OF_BEST * kept[0].quality]
-        if set(kept) != set(self.looks):
-            self.looks = sorted(kept, key=lambda look: look.time)
+        if set(kept) != set(self.observations):
+            self.observations = sorted(kept, key=lambda observation: observation.time)
             self.changes += 1
 
     def lose(self, doubtful: bool = False) -> None:
@@ -111,9 +113,19 @@ def gap(first: Track, second: Track) -> float:
     return max(first.start, second.start) - min(first.end, second.end)
 
 
-def margin(method: Method, these: Sequence[Look], those: Sequence[Look], mix_ups: float) -> float:
+def margin(
+    method: Method, these: Sequence[Observation], those: Sequence[Observation], mix_ups: float
+) -> float:
     """Positive if two sets of looks are more alike than all but this share of strangers."""
-    scores = likeness_to(method, [look.vector for look in these], [look.vector for look in those])
+    scores = similarity_to(
+        method,
+        [observation.embedding for observation in these],
+        [observation.embedding for observation in those],
+    )
     # Where little else speaks for it, two poor faces must be more alike than two good ones.
-    quality = max(look.quality for look in (*these, *those)) if mix_ups <= SAME_WITHOUT_FLOW else 1
-    return float(scores.mean()) - least_likeness(method, mix_ups, quality=quality)
+    quality = (
+        max(observation.quality for observation in (*these, *those))
+        if mix_ups <= SAME_WITHOUT_FLOW
+        else 1
+    )
+    return float(scores.mean()) - least_similarity(method, mix_ups, quality=quality)

@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mien._core.geometry.boxes import iou, same_place
 from mien.detect.detection import Detection
-from mien.gallery.crops import ENROLLED_SIDE, same_place
-from mien.gallery.look import Request, see
-from mien.geometry.boxes import overlaps
+from mien.faces.analysis import Request, analyse_face
+from mien.faces.crops import ENROLLED_SIDE
 from mien.media.photo import Photo
 from mien.media.video import Frame
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 from mien.types import FAIR_QUALITY, Candidate
 from mien.video.flow import Pyramid, View
 from mien.video.track import (
@@ -23,7 +23,7 @@ from mien.video.track import (
     PLAINLY_ANOTHER,
     SAME_WITH_FLOW,
     SAME_WITHOUT_FLOW,
-    Look,
+    Observation,
     Track,
     gap,
     margin,
@@ -32,25 +32,23 @@ from mien.video.track import (
 # In seconds, each a little under a whole number of frames.
 _SURVEY_INTERVAL, _URGENT_INTERVAL = 0.299, 0.099
 _LONGEST_UNDETECTED = 1.0
-_LONGEST_UNDESCRIBED = 1.0
+_LONGEST_UNEMBEDDED = 1.0
 _LONGEST_GAP = 1.5
 _TIME_TO_REJOIN = _LONGEST_GAP + 1
 _LITTLE_CHANGED, _CLEARLY_LARGER = 0.9, 1.15
-# Backs of heads stay below this confidence, for YuNet (5 points) and for a cascade (4 points).
-_SURE_DETECTION = {5: 0.8, 4: 0.25}
 
 
 class Tracker:
     def __init__(
         self,
         method: Method,
-        match: Callable[[Sequence[Look]], Candidate | None] = lambda _: None,
-        looks_kept: int = 8,
+        match: Callable[[Sequence[Observation]], Candidate | None] = lambda _: None,
+        observations_kept: int = 8,
         cropping: bool = False,
     ) -> None:
         """`cropping` keeps the picture of each look, to enrol it."""
         self._method, self._match = method, match
-        self._looks_kept = looks_kept
+        self._looks_kept = observations_kept
         self._request = Request(crop_side=ENROLLED_SIDE if cropping else None)
         self._surveyed = self._hurried = -math.inf
         self._urgent = False
@@ -97,12 +95,14 @@ class Tracker:
 
     def _place(self, time: float, frame: Pyramid, face: Detection, claimants: list[Track]) -> Track:
         """Give a face to the track that flow brought there, if it is theirs, or to a new one."""
-        view, look = View(face, frame.patch(face)), None
+        view, observation = View(face, frame.patch(face)), None
         if len(claimants) == 1 and _adds_nothing(view, claimants[0].latest, time):
             owner: Track | None = claimants[0]
         else:
-            look = self._look(time, frame.photo, view)
-            fits = {track: self._fit(track, look, len(claimants) == 1) for track in claimants}
+            observation = self._observe(time, frame.photo, view)
+            fits = {
+                track: self._fit(track, observation, len(claimants) == 1) for track in claimants
+            }
             owner = max((t for t in fits if fits[t] >= 0), key=fits.__getitem__, default=None)
         for track in claimants:
             if track is not owner:
@@ -116,35 +116,37 @@ class Tracker:
         else:
             owner.view, owner.end, owner.confirmed = view, time, time
             owner.detections += 1
-        owner.sure |= face.confidence >= _SURE_DETECTION[len(face.points)]
-        if look:
-            owner.latest = look
-            self._keep(owner, [look])
+        owner.sure |= face.confidence >= self._method.detector.sure_confidence
+        if observation:
+            owner.latest = observation
+            self._keep(owner, [observation])
         return owner
 
-    def _look(self, time: float, photo: Photo, view: View) -> Look | None:
-        seen = see(self._method, photo, view.face, self._request)
-        if seen.vector is None:
+    def _observe(self, time: float, photo: Photo, view: View) -> Observation | None:
+        seen = analyse_face(self._method, photo, view.face, self._request)
+        if seen.embedding is None:
             return None
-        return Look(time, view, seen.vector, seen.quality, seen.flaw is not None, seen.crop)
+        return Observation(
+            time, view, seen.embedding, seen.quality, seen.quality_issue is not None, seen.crop
+        )
 
-    def _fit(self, track: Track, look: Look | None, alone: bool) -> float:
+    def _fit(self, track: Track, observation: Observation | None, alone: bool) -> float:
         """Negative if the face that flow has led a track to may be someone else's."""
-        if look is None or not track.known:
+        if observation is None or not track.known:
             return 0 if alone or not track.known else -1
-        own = self._match([look]) if track.name and not look.flawed else None
+        own = self._match([observation]) if track.name and not observation.too_poor else None
         if own and own.name != track.name:
             return -1
         # Each step of a slow dissolve is like the one before, so the oldest looks have a say.
         oldest = track.known[: (len(track.known) + 2) // 3]
         return min(
-            margin(self._method, track.known, [look], SAME_WITH_FLOW),
-            margin(self._method, oldest, [look], PLAINLY_ANOTHER),
+            margin(self._method, track.known, [observation], SAME_WITH_FLOW),
+            margin(self._method, oldest, [observation], PLAINLY_ANOTHER),
         )
 
-    def _keep(self, track: Track, looks: Sequence[Look]) -> None:
-        track.keep(looks, self._looks_kept)
-        track.match = self._match(track.looks)
+    def _keep(self, track: Track, observations: Sequence[Observation]) -> None:
+        track.keep(observations, self._looks_kept)
+        track.match = self._match(track.observations)
 
     def _rejoin(self, track: Track, time: float) -> None:
         """Join a track to those lost lately that show the same person."""
@@ -159,7 +161,7 @@ class Tracker:
         if lost.name and track.name:
             return lost.name == track.name
         # Where neither could be judged there is no name to hand on, and the place will do.
-        if not lost.looks and not track.looks and _same_place(lost, track):
+        if not lost.observations and not track.observations and _same_place(lost, track):
             return True
         if not lost.known or not track.known:
             return False
@@ -170,9 +172,9 @@ class Tracker:
         return bool(lost.known) and any(
             lost.end < other.start <= other.end < track.start
             and other.detections > 2
-            and other.looks
+            and other.observations
             and _same_place(lost, other)
-            and margin(self._method, lost.known, other.looks, PLAINLY_ANOTHER) < 0
+            and margin(self._method, lost.known, other.observations, PLAINLY_ANOTHER) < 0
             for other in self.tracks
         )
 
@@ -187,7 +189,7 @@ class Tracker:
         track.detections += lost.detections
         track.changes += lost.changes
         track.announced = lost.announced or track.announced
-        self._keep(track, lost.looks)
+        self._keep(track, lost.observations)
 
     def _close(self, ended: list[Track]) -> list[Track]:
         self.tracks = [track for track in self.tracks if track not in ended]
@@ -201,7 +203,7 @@ def _face_under(track: Track, faces: Sequence[Detection]) -> Detection | None:
     if not faces:
         return None
     box = track.view.face.box
-    nearest = faces[int(overlaps(box, np.array([face.box for face in faces]))[0].argmax())]
+    nearest = faces[int(iou(box, np.array([face.box for face in faces])).argmax())]
     return nearest if same_place(box, nearest.box) else None
 
 
@@ -209,11 +211,11 @@ def _same_place(first: Track, second: Track) -> bool:
     return same_place(first.view.face.box, second.view.face.box)
 
 
-def _adds_nothing(view: View, latest: Look | None, time: float) -> bool:
+def _adds_nothing(view: View, latest: Observation | None, time: float) -> bool:
     """Whether a face is no larger than at its last look, and plainly the same."""
     if latest is None or view.face.size > _CLEARLY_LARGER * latest.view.face.size:
         return False
-    wanted = time - latest.time > _LONGEST_UNDESCRIBED or latest.quality < FAIR_QUALITY
+    wanted = time - latest.time > _LONGEST_UNEMBEDDED or latest.quality < FAIR_QUALITY
     return latest.view.resemblance(view) >= (ALL_BUT_IDENTICAL if wanted else _LITTLE_CHANGED)
 
 

@@ -12,7 +12,7 @@ from mien.errors import EndedEarlyError, UsageError
 from mien.gallery.gallery import Gallery
 from mien.media.draw import mark
 from mien.media.video import USUAL_RATE, Frame, Frames, Writer
-from mien.pipeline.method import location
+from mien.methods.contracts import location
 from mien.types import FALSE_ALARMS, Face
 from mien.video.naming import Namer, Sighting
 from mien.video.sources import VideoSource, open_source

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from importlib.resources import files
 
+from mien._core.threads import cores
 from mien.archive import Archive
 from mien.errors import (
     FaceError,
@@ -20,7 +21,6 @@ from mien.errors import (
     needs_extra,
 )
 from mien.gallery.gallery import Gallery
-from mien.parallel import cores
 
 try:
     import uvicorn

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from mien.linalg import Array
+from mien._core.linalg import Array
 
 _WINDOW_SIDES = range(4, 129)  # Photos are enlarged to suit the window.
 _MOST_ITEMS = 40_000  # OpenCV finds each by counting from the first.

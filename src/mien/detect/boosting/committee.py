@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.detect.boosting import haar
 from mien.errors import UsageError
-from mien.linalg import Array
 
 # Trying every feature on every window would take hundreds of times as long. A round draws some,
 # ranks them by how far apart they put the weighted class means, and tries the best in full.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.linalg import Array, Labels
+from mien._core.linalg import Array, Labels
 from mien.media.photo import Pixels
 
 WINDOW = 24

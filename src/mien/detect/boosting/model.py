@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array
 from mien.detect.boosting import haar
 from mien.detect.boosting.committee import Committee
-from mien.linalg import Array
 from mien.media.photo import Pixels
 
 

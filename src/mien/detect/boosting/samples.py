@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from mien._core.geometry.warp import similarity
+from mien._core.linalg import Labels, spread_out
+from mien._core.threads import ordered_map
 from mien.detect.boosting.haar import WINDOW
 from mien.detect.boosting.model import TrainedCascade
 from mien.detect.detection import Detection
 from mien.detect.pupils import TYPICAL_EYES
 from mien.detect.scanner import Scanner
-from mien.geometry.warp import similarity
-from mien.linalg import Labels, spread_out
 from mien.media.photo import Photo, Pixels, grey
-from mien.parallel import ordered_map
 
 _COPIES = 4
 # Standard deviations. A scanner steps by up to two pixels, and by a tenth in size.

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.detect.boosting import STAGES, haar
 from mien.detect.boosting.committee import boost
 from mien.detect.boosting.model import Stage, TrainedCascade
 from mien.detect.boosting.samples import Backgrounds
 from mien.errors import UsageError
-from mien.linalg import Array
 from mien.media.photo import Pixels
 from mien.types import Progress
 

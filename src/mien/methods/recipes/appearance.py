@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted, Labels, unit
 from mien.aam.bands import CENTRE, SCALE, Crop
 from mien.aam.editing import Portrait
 from mien.aam.geometry import geometric_features
@@ -16,15 +17,13 @@ from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points
 from mien.aam.threads import one_blas_thread
 from mien.classify.templates import MeanTemplates
 from mien.detect.detection import Detection, Detector
-from mien.linalg import Array, Fitted, Labels, unit
 from mien.media.photo import Photo
-from mien.pipeline.landmarks import fit_face
-from mien.pipeline.method import Describer, Embedding, Matcher, Method, Strangers
+from mien.methods.contracts import Embedded, Embedder, ImpostorPrior, Matcher, Method
 
 log = logging.getLogger("mien")
 
 # Cosines among the dozen or so ways in which shapes really differ.
-_GEOMETRY_STRANGERS = Strangers(centre=0.0, spread=0.3, tail=0.006)
+_GEOMETRY_IMPOSTORS = ImpostorPrior(centre=0.0, spread=0.3, tail=0.006)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,12 +32,12 @@ class _Modelled(Detection):
     """With the face's `eyes` at -1 and 1, so that it follows when a tracker moves them."""
 
 
-@dataclass(frozen=True)
-class _FittingDetector:
+class _FittingDetector(Detector):
     """A face whose fit fails gets no confidence, so it is neither enrolled nor named."""
 
-    detector: Detector
-    model: AAM
+    def __init__(self, detector: Detector, model: AAM) -> None:
+        self.detector, self.model = detector, model
+        self.landmarks, self.sure_confidence = detector.landmarks, detector.sure_confidence
 
     def load(self) -> None:
         self.detector.load()
@@ -50,17 +49,17 @@ class _FittingDetector:
         return self._fitted(photo, self.detector.whole(photo))
 
     def _fitted(self, photo: Photo, face: Detection) -> Detection:
-        fit = fit_face(self.model, photo, face)
+        fit = self.model.fit(photo, face.steady_eyes)
         if not fit.converged:
             log.debug("Left out the face at %s: %s", face.box, fit.reason)
             return _Modelled(face.box, face.points, 0, shape=2 * self.model.mean)
         shape = aligned_to(np.array([-1, 1]), as_complex(fit.eyes), as_complex(fit.points))
         points = np.vstack([fit.eyes, face.points[2:]])
-        return _Modelled(face.box, points, face.confidence, shape=shape)
+        return _Modelled(face.box, points, face.confidence, True, face.typical_eyes, shape=shape)
 
 
 @dataclass(frozen=True)
-class _ViewDescriber(Describer):
+class _ViewEmbedder(Embedder):
     """The vector of a face's own view, then that of each synthesised pose.
 
     Only enrolling needs the poses, so a probe repeats its own view in their place.
@@ -68,15 +67,15 @@ class _ViewDescriber(Describer):
 
     model: AAM
     digest: str
-    inner: Describer | None
+    inner: Embedder | None
     """None for geometric features."""
     view: str
     relight: bool
     poses: list[list[float]]
 
     @property
-    def recipe(self) -> str:
-        inner = self.inner.recipe if self.inner else "geometry 1"
+    def fingerprint(self) -> str:
+        inner = self.inner.fingerprint if self.inner else "geometry 1"
         return f"AAM {self.digest}, {self.view}, relight {self.relight}, {self.poses}; {inner}"
 
     @property
@@ -84,7 +83,7 @@ class _ViewDescriber(Describer):
         return bool(self.poses)
 
     @one_blas_thread
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
+    def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded:
         assert isinstance(face, _Modelled)
         crop = Crop.at(photo, as_complex(face.eyes))
         own = Portrait(self.model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
@@ -95,15 +94,15 @@ class _ViewDescriber(Describer):
         elif self.view == "shape-free":
             own = own.reshaped(as_points(SCALE * self.model.mean + CENTRE))
         views = [own, *(own.turned(*pose) for pose in self.poses if enrolling)]
-        vectors = np.concatenate([self._vector(view) for view in views], dtype=np.float32)
-        return Embedding(np.tile(vectors, (1 + len(self.poses)) // len(views)), own.pixels)
+        embeddings = np.concatenate([self._vector(view) for view in views], dtype=np.float32)
+        return Embedded(np.tile(embeddings, (1 + len(self.poses)) // len(views)), own.pixels)
 
     def _vector(self, view: Portrait) -> Array:
         if self.inner is None:
             return unit(geometric_features(self.model, view.points))
         box = np.append(view.points.min(axis=0), view.points.max(axis=0))
         face = Detection(box, self.model.eye_weights @ view.points, 1)
-        return self.inner.describe(Photo(view.pixels), face).vector
+        return self.inner.embed(Photo(view.pixels), face).embedding
 
 
 @dataclass(frozen=True)
@@ -113,32 +112,32 @@ class _EveryView:
     matcher: Matcher
     views: int
 
-    def fit(self, vectors: Array, labels: Labels) -> Fitted:
-        rows = vectors.reshape(len(vectors) * self.views, -1)
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted:
+        rows = embeddings.reshape(len(embeddings) * self.views, -1)
         return self.matcher.fit(rows, labels.repeat(self.views))
 
-    def scores(self, fitted: Fitted, vectors: Array) -> Array:
-        return self.matcher.scores(fitted, vectors[:, : vectors.shape[1] // self.views])
+    def scores(self, fitted: Fitted, embeddings: Array) -> Array:
+        return self.matcher.scores(fitted, embeddings[:, : embeddings.shape[1] // self.views])
 
 
 def with_model(method: Method, table: dict[str, Any], geometry: bool) -> Method:
     """A recipe's method with its [aam] table put to use."""
     data = base64.b64decode(table["model"])
     model = AAM.from_bytes(data, f"The model in {method.name}")
-    inner, base = method.describer, method.pairwise
-    describer = _ViewDescriber(
+    inner, base = method.embedder, method.pairwise
+    embedder = _ViewEmbedder(
         model,
         hashlib.sha256(data).hexdigest(),
         None if geometry else inner,
         *(table[field] for field in ("view", "relight", "poses")),
     )
     if geometry:
-        base = replace(base, matcher=MeanTemplates(), strangers=_GEOMETRY_STRANGERS)
+        base = replace(base, matcher=MeanTemplates(), impostors=_GEOMETRY_IMPOSTORS)
 
     def modelled(plain: Method) -> Method:
-        views = 1 + len(describer.poses)
+        views = 1 + len(embedder.poses)
         matcher = _EveryView(plain.matcher, views) if views > 1 else plain.matcher
         detector = _FittingDetector(plain.detector, model)
-        return replace(plain, detector=detector, describer=describer, matcher=matcher)
+        return replace(plain, detector=detector, embedder=embedder, matcher=matcher)
 
     return replace(modelled(method), base=modelled(base))

@@ -13,9 +13,9 @@ from mien.detect.boosting.samples import face_windows
 from mien.detect.boosting.training import train
 from mien.detect.cascade import Cascade
 from mien.errors import PhotoError
+from mien.faces.batch import each_photo
 from mien.media.files import Sources, inputs
 from mien.media.photo import Photo, Pixels, grey
-from mien.pipeline.batch import each_photo
 from mien.types import Progress
 
 log = logging.getLogger("mien")

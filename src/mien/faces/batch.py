@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from mien._core.threads import ordered_map
 from mien.errors import MienError, NotAPhotoError, PhotoError
 from mien.media.files import Input, Sources, inputs
 from mien.media.photo import Photo, Source
-from mien.parallel import ordered_map
-from mien.pipeline.catalogue import ready_method
-from mien.pipeline.method import Method, location
+from mien.methods.contracts import Method, location
+from mien.methods.registry import ready_method
 from mien.types import Found, Location, Progress, Report
 
 log = logging.getLogger("mien")
@@ -75,12 +75,12 @@ def locate_all(
     photos: Sources, *, method: str | None = None, progress: Progress | None = None
 ) -> Iterator[Report[Location]]:
     """Find the faces in photos and folders, on all cores, in input order."""
-    return reports(partial(_located, ready_method(method, describing=False)), photos, progress)
+    return reports(partial(_located, ready_method(method, embedding=False)), photos, progress)
 
 
 def locate(photo: Source, *, method: str | None = None) -> list[Location]:
     """Find the faces in one photo, from left to right."""
-    return _located(ready_method(method, describing=False), photo)
+    return _located(ready_method(method, embedding=False), photo)
 
 
 def _located(method: Method, source: Source) -> list[Location]:

@@ -7,12 +7,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mien._core.threads import ordered_map
 from mien.errors import ModelUnavailableError, UsageError
-from mien.parallel import ordered_map
-from mien.pipeline.recipe import Choice, one_of, read_recipe
+from mien.methods.contracts import Choice
+from mien.methods.recipes.definition import one_of, read_recipe
 
 if TYPE_CHECKING:
-    from mien.pipeline.method import Method
+    from mien.methods.contracts import Method
 
 log = logging.getLogger("mien")
 
@@ -48,10 +49,10 @@ def get_method(method: str | Choice) -> "Method":
     return _built(choice_of(method), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
 
 
-def ready_method(asked: str | Choice | None, describing: bool = True) -> "Method":
+def ready_method(asked: str | Choice | None, embedding: bool = True) -> "Method":
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
     method = get_method(asked or "neural")
-    stages = [method.detector.load, method.describer.load] if describing else [method.detector.load]
+    stages = [method.detector.load, method.embedder.load] if embedding else [method.detector.load]
     try:
         list(ordered_map(lambda load: load(), stages))
     except ModelUnavailableError:
@@ -68,6 +69,6 @@ def _recipes() -> dict[str, Path]:
 
 @functools.lru_cache(maxsize=64)
 def _built(choice: Choice, *_model_folders: str | None) -> "Method":
-    module, arguments = ("custom", choice) if choice.definition else (choice.name, ())
-    method: Method = importlib.import_module(f"mien.pipeline.{module}").build(*arguments)
+    module, arguments = ("recipes.building", choice) if choice.definition else (choice.name, ())
+    method: Method = importlib.import_module(f"mien.methods.{module}").build(*arguments)
     return method

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from mien.detect.detection import Detection
-from mien.geometry.warp import similarity
-from mien.linalg import Array
+from mien._core.geometry.warp import similarity
+from mien._core.linalg import Array
 from mien.media.photo import Photo, Pixels, grey
 
 SIZE = (64, 80)
@@ -23,8 +22,3 @@ def eyes_in(size: tuple[int, int]) -> Array:
 
 def aligned(photo: Photo, eyes: Array, size: tuple[int, int] = SIZE) -> Pixels:
     return grey(photo.warped(similarity(eyes, eyes_in(size)), size))
-
-
-def steady_eyes(face: Detection) -> Array:
-    """The cascade gives two estimates of the eyes, whose mean is steadier than either."""
-    return (face.points[:2] + face.points[2:]) / 2 if len(face.points) == 4 else face.eyes

@@ -9,16 +9,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.linalg import Array, unit
 from mien.detect.detection import Detection
 from mien.errors import PhotoError
 from mien.evaluate.dataset import Sample
-from mien.gallery.look import Request, see
-from mien.linalg import Array, unit
+from mien.faces.analysis import Request, analyse_face
+from mien.faces.batch import each_photo
 from mien.media.files import Input
 from mien.media.photo import Photo, Pixels, grey
-from mien.pipeline.align import SIZE, aligned, steady_eyes
-from mien.pipeline.batch import each_photo
-from mien.pipeline.method import Method
+from mien.methods.alignment import SIZE, aligned
+from mien.methods.contracts import Method
 from mien.types import Progress
 
 Only = Literal["enrolling", "probing"] | None
@@ -27,7 +27,7 @@ _PRINT_SIDE = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class EmbeddedSet:
     """Arrays with a row for every sample, found or not."""
 
     enrolling: Array
@@ -43,19 +43,19 @@ class Described:
     seconds: float
 
 
-def describe(
+def embed_set(
     method: Method,
     samples: Sequence[Sample],
     cropped: bool,
     progress: Progress | None = None,
     only: Only = None,
-) -> Described:
+) -> EmbeddedSet:
     """With `only`, that kind of vector stands for both, which saves making the other."""
     start, count = time.perf_counter(), len(samples)
     blank = Photo(np.zeros((*SIZE[::-1], 3), np.uint8))
-    length = len(method.describer.describe(blank, method.detector.whole(blank)).vector)
+    length = len(method.embedder.embed(blank, method.detector.whole(blank)).embedding)
     enrolling = np.zeros((count, length), np.float32)
-    both = not only and method.describer.enrols_differently
+    both = not only and method.embedder.enrols_differently
     probing = np.zeros_like(enrolling) if both else enrolling
     request = Request(enrolling=only != "probing")
     found, sound = np.zeros((2, count), bool)
@@ -68,18 +68,18 @@ def describe(
         row, photo = rows[item], Photo(item.source)
         face = subject(photo, method.faces(photo, cropped))
         prints[row] = _print(photo)
-        if face and (seen := see(method, photo, face, request)).vector is not None:
-            enrolling[row] = seen.vector
+        if face and (analysed := analyse_face(method, photo, face, request)).embedding is not None:
+            enrolling[row] = analysed.embedding
             if both:
-                probing[row] = method.describer.describe(photo, face).vector
-            crops[row] = aligned(photo, steady_eyes(face))
-            found[row], sound[row] = True, not seen.flaw
-            qualities[row] = seen.quality
+                probing[row] = method.embedder.embed(photo, face).embedding
+            crops[row] = aligned(photo, face.steady_eyes)
+            found[row], sound[row] = True, not analysed.quality_issue
+            qualities[row] = analysed.quality
 
     results = each_photo(fill, list(rows), progress)
     errors = {rows[item]: str(result) for item, result in results if isinstance(result, PhotoError)}
     seconds = time.perf_counter() - start
-    return Described(enrolling, probing, found, sound, qualities, crops, prints, errors, seconds)
+    return EmbeddedSet(enrolling, probing, found, sound, qualities, crops, prints, errors, seconds)
 
 
 def subject(photo: Photo, faces: Sequence[Detection]) -> Detection | None:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.linalg import Array
+from mien._core.linalg import Array
 
 
 def similarity(points: Array, targets: Array) -> Array:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien._core.linalg import Array
 from mien.gallery.thresholds import Calibration
-from mien.linalg import Array
-from mien.pipeline.method import Method
+from mien.methods.contracts import Method
 
 
-def likeness_to(
+def similarity_to(
     method: Method, person: Sequence[Array | None], others: Sequence[Array | None]
 ) -> Array:
     """The score of each of `others` against a gallery of one person."""
@@ -18,17 +18,17 @@ def likeness_to(
     return matcher.scores(fitted, np.array(others))[:, 0]
 
 
-def least_likeness(
+def least_similarity(
     method: Method, false_alarms: float, tries: int = 1, quality: float = 1
 ) -> float:
     """The likeness that no more than this share of strangers reach in so many tries.
 
     `quality` is that of the better side of the comparison.
     """
-    usual = Calibration(method.pairwise.strangers, tries).usual(false_alarms)
+    usual = Calibration(method.pairwise.impostors, tries).usual(false_alarms)
     return round(usual + float(poor_pair(method, quality)), 4)
 
 
 def poor_pair(method: Method, qualities: Array | float) -> Array:
     """What two faces need more if even the better of them has this quality."""
-    return Calibration(method.pairwise.strangers, 1).poor_pair(qualities)
+    return Calibration(method.pairwise.impostors, 1).poor_pair(qualities)

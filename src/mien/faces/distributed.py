@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mien.errors import ClusterError, MienError, PhotoError, needs_extra
-from mien.gallery.look import Request, Seen, look
+from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.media.photo import Source, check_header
-from mien.pipeline.catalogue import get_method
-from mien.pipeline.method import Method
-from mien.pipeline.recipe import Choice
+from mien.methods.contracts import Choice, Method
+from mien.methods.registry import get_method
 
 try:
     import distributed
@@ -29,7 +28,7 @@ class Cluster:
         busy = _TASKS_A_THREAD * sum(client.nthreads().values())
         self.threads = min(max(busy, 1), _MOST_TASKS)
 
-    def look(self, method: Method, source: Source, request: Request) -> list[Seen]:
+    def analyse(self, method: Method, source: Source, request: Request) -> list[AnalysedFace]:
         if isinstance(source, str | os.PathLike):
             check_header(Path(source))  # So that a video is never sent.
             source = Path(source).read_bytes()
@@ -45,8 +44,8 @@ class Cluster:
             raise ClusterError(f"The cluster failed: {error!r}") from error
         if isinstance(outcome, Exception):
             raise outcome
-        seen: list[Seen] = outcome
-        return seen
+        analysed: list[AnalysedFace] = outcome
+        return analysed
 
     def _result(self, future: Any) -> Any:
         while True:
@@ -81,6 +80,6 @@ def _on_worker(choice: Choice, space: str, source: Source, request: Request) -> 
                 "A worker has other weights or another version of mien than this machine. "
                 "Give each the same mien and the same MIEN_MODELS."
             )
-        return look(method, source, request)
+        return analyse(method, source, request)
     except Exception as error:
         return error

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from mien._core.linalg import Array
 from mien.detect.detection import Detection
-from mien.geometry.boxes import overlaps
-from mien.linalg import Array
 from mien.media.photo import Photo
 
 ENROLLED_SIDE = 320
 
 _SIDE_IN_FACES = 1.7
-_SAME_FACE_OVERLAP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +31,3 @@ def cut(photo: Photo, face: Detection, cropped: bool, longest_side: int) -> Crop
     file = io.BytesIO()
     Image.fromarray(photo.warped(matrix, (width, height))).save(file, "JPEG", quality=92)
     return Crop(file.getvalue(), None if cropped else (face.box - np.tile(start, 2)) * scale)
-
-
-def same_place(box: Array, other: Array) -> bool:
-    """Whether two boxes, perhaps from different detectors, frame one face."""
-    return bool(overlaps(box, other[None])[0][0] >= _SAME_FACE_OVERLAP)

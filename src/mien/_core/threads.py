@@ -16,7 +16,7 @@ _AHEAD_A_THREAD = 4
 _CROWD = 32
 
 
-class Spares(Generic[Item]):
+class Pool(Generic[Item]):
     """Things that are slow to make and serve one thread at a time. They outlive the threads."""
 
     def __init__(self, make: Callable[[], Item]) -> None:

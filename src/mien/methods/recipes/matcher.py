@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
+from mien._core.linalg import Array, Fitted, Labels, spread_out
+from mien._core.threads import cores, ordered_map
 from mien.errors import SettingError, UsageError
 from mien.estimator import restore, state
-from mien.linalg import Array, Fitted, Labels, spread_out
-from mien.parallel import cores, ordered_map
-from mien.pipeline.recipe import one_of
+from mien.methods.recipes.definition import one_of
 
 _PACKAGES = ("light", "edges", "features", "subspace", "classify")
 # A gallery sets its own threshold.
@@ -26,7 +26,7 @@ _FACES_A_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Staged:
+class PipelineMatcher:
     """Scores are rescaled so that 0 is a typical other person and 1 is an enrolled photo.
 
     Raw distances change their scale with every refit, so no threshold would carry over.
@@ -37,16 +37,16 @@ class Staged:
     """Of one vector as the first stage takes it."""
     label: str
     passed: tuple[Fitted, ...] = ()
-    """The states of the stages that `advanced` took off the front."""
+    """The states of the stages that `precomputed` took off the front."""
 
     def __repr__(self) -> str:
         return self.label
 
-    def fit(self, vectors: Array, labels: Labels) -> Fitted:
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted:
         if labels.max() == 0:
             raise UsageError("this method needs at least two people.")
         *transformers, classifier = estimators = [clone(stage) for stage in self.stages]
-        features = self.shaped(vectors)
+        features = self.shaped(embeddings)
         for transformer in transformers:
             features = transformer.fit_transform(features, labels)
         classifier.fit(features, labels)
@@ -61,9 +61,9 @@ class Staged:
             raise UsageError("this method cannot tell these people's photos apart.")
         return fitted | {"scale": np.array([other, same - other])}
 
-    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+    def scores(self, fitted: Fitted, embeddings: Array) -> Array:
         *transformers, classifier = self.estimators(fitted)
-        features = self.shaped(vectors)
+        features = self.shaped(embeddings)
         for transformer in transformers:
             features = transformer.transform(features)
         scores: Array = (classifier.scores(features) - fitted["scale"][0]) / fitted["scale"][1]
@@ -89,12 +89,12 @@ class Staged:
         own = parts[len(self.passed) :]
         return [restore(clone(s), part) for s, part in zip(self.stages, own, strict=True)]
 
-    def advanced(self, vectors: Array) -> tuple["Staged", Array]:
+    def precomputed(self, embeddings: Array) -> tuple["PipelineMatcher", Array]:
         """The stages from the first that learns, and the vectors as they reach it.
 
         Fitting those on these gives the very fit of the whole.
         """
-        stages, passed, features = list(self.stages), list(self.passed), self.shaped(vectors)
+        stages, passed, features = list(self.stages), list(self.passed), self.shaped(embeddings)
         while len(stages) > 1 and not get_tags(stages[0]).requires_fit:
             stage = clone(stages.pop(0)).fit(features)
             batches = np.array_split(features, math.ceil(len(features) / _FACES_A_BATCH))
@@ -103,17 +103,17 @@ class Staged:
         rest = replace(self, stages=stages, shape=features.shape[1:], passed=tuple(passed))
         return rest, features.reshape(len(features), -1)
 
-    def shaped(self, vectors: Array) -> Array:
-        return vectors.reshape(len(vectors), *self.shape)
+    def shaped(self, embeddings: Array) -> Array:
+        return embeddings.reshape(len(embeddings), *self.shape)
 
 
-def staged(tables: list[dict[str, Any]], shape: tuple[int, ...]) -> Staged:
+def pipeline_matcher(tables: list[dict[str, Any]], shape: tuple[int, ...]) -> PipelineMatcher:
     stages = [_estimator(table) for table in tables]
     if not is_classifier(stages[-1]):
         stages.append(_estimator({"use": "NearestNeighbour"}))
     if any(map(is_classifier, stages[:-1])):
         raise UsageError("only the last stage may be a classifier")
-    matcher = Staged(stages, shape, json.dumps(tables, sort_keys=True))
+    matcher = PipelineMatcher(stages, shape, json.dumps(tables, sort_keys=True))
     matcher.check_settings()
     return matcher
 

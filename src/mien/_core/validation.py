@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mien._core.estimator import Shape, check_number, check_shape
+from mien._core.linalg import Array
 from mien.errors import SettingError
-from mien.estimator import Shape, check_number, check_shape
-from mien.linalg import Array
 
 LONGEST_SIDE = 1024
 _MOST_ELONGATION = 16

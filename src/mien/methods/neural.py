@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from mien._core.geometry.warp import similarity
+from mien._core.linalg import unit
 from mien.classify.templates import MeanTemplates
 from mien.detect.detection import Detection
 from mien.detect.yunet import YuNet
-from mien.geometry.warp import similarity
 from mien.light.exposure import exposed
-from mien.linalg import unit
 from mien.media.photo import Photo
+from mien.methods.contracts import Embedded, Embedder, ImpostorPrior, Method
 from mien.models import files, strength
 from mien.models.cards import EMBEDDER_SIDE
 from mien.models.runtime import Network
-from mien.pipeline.method import Describer, Embedding, Method, Strangers
 from mien.types import LEAST_QUALITY
 
 TEMPLATE = np.array(
@@ -31,7 +31,7 @@ TEMPLATE = np.array(
 _LOOK_ALIKES = 2e-7
 
 
-class Embedder(Describer):
+class NetworkEmbedder(Embedder):
     enrols_differently = True
 
     def __init__(self, model: files.Model) -> None:
@@ -41,7 +41,7 @@ class Embedder(Describer):
         self._gauging = threading.Lock()
 
     @property
-    def recipe(self) -> str:
+    def fingerprint(self) -> str:
         card = self._card
         return f"weights {card.sha256}, ({card.channels} - {card.mean}) / {card.std}"
 
@@ -50,26 +50,28 @@ class Embedder(Describer):
         with self._gauging:
             self._gauge = self._gauge or strength.measured(self._network)
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding:
+    def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded:
         crop = exposed(photo.warped(similarity(face.points, TEMPLATE), (EMBEDDER_SIDE,) * 2))
         if self._gauge is None:
             self.load()
         assert self._gauge
         output = self._network(crop)
-        embedding = Embedding(unit(output), crop, self._gauge(output))
-        usable = (embedding.quality or 0) >= LEAST_QUALITY
-        return self.steadied(embedding) if enrolling and usable else embedding
+        embedded = Embedded(unit(output), crop, self._gauge(output))
+        usable = (embedded.quality or 0) >= LEAST_QUALITY
+        return self.steadied(embedded) if enrolling and usable else embedded
 
-    def steadied(self, embedding: Embedding) -> Embedding:
-        mirrored = unit(self._network(embedding.aligned[:, ::-1].copy()))
-        return replace(embedding, vector=unit(embedding.vector + mirrored))
+    def steadied(self, embedded: Embedded) -> Embedded:
+        mirrored = unit(self._network(embedded.aligned[:, ::-1].copy()))
+        return replace(embedded, embedding=unit(embedded.embedding + mirrored))
 
 
 def build() -> Method:
     model = files.embedder()
     card = model.card
     centre, spread, tail = card.impostors
-    strangers = Strangers(centre, spread, tail, card.false_match)
-    strangers = replace(strangers, look_alike=strangers.reached_by(_LOOK_ALIKES))
+    impostors = ImpostorPrior(centre, spread, tail, card.false_match)
+    impostors = replace(impostors, look_alike=impostors.reached_by(_LOOK_ALIKES))
     detector = YuNet(files.detector())
-    return Method("neural", detector, Embedder(model), MeanTemplates(), strangers, least_face=24)
+    return Method(
+        "neural", detector, NetworkEmbedder(model), MeanTemplates(), impostors, least_face=24
+    )

@@ -4,10 +4,10 @@ import base64
 import difflib
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from mien._core.parsing import MB, Format, text_of, toml_of
 from mien.errors import UsageError
-from mien.reading import MB, Format, text_of, toml_of
 
 _FIELDS = ("summary", "describer", "detector", "size", "aam", "stage")
 _DESCRIBERS = ("pixels", "classic", "neural", "geometry")
@@ -20,13 +20,6 @@ _MOST_STAGES = 10
 _LARGEST_SETTING = 1e15
 _RECIPE = Format("a recipe", MB // 10, UsageError, "docs/recipes.md")
 _CASCADE = Format("a cascade", 10 * MB, UsageError)
-
-
-class Choice(NamedTuple):
-    """All that it takes to build a method again."""
-
-    name: str
-    definition: str | None = None
 
 
 def read_recipe(path: Path) -> tuple[str, str]:
@@ -54,27 +47,27 @@ def plain(name: str) -> str:
 
 def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     table = {one_of(field, _FIELDS, "field"): value for field, value in table.items()}
-    describer = one_of(table.get("describer", "pixels"), _DESCRIBERS, "describer")
-    definition: dict[str, Any] = {"describer": describer, "stages": _stages(table.get("stage"))}
+    embedder = one_of(table.get("describer", "pixels"), _DESCRIBERS, "describer")
+    definition: dict[str, Any] = {"describer": embedder, "stages": _stages(table.get("stage"))}
 
-    detector = table.get("detector", "yunet" if describer == "neural" else "cascade")
+    detector = table.get("detector", "yunet" if embedder == "neural" else "cascade")
     if isinstance(detector, str) and detector.strip().lower().endswith(".xml"):
         definition["cascade"], detector = _cascade(_beside(folder, detector)), "cascade"
     definition["detector"] = one_of(detector, _DETECTORS, "detector")
-    if describer == "neural" and definition["detector"] != "yunet":
+    if embedder == "neural" and definition["detector"] != "yunet":
         raise ValueError("the neural describer needs the five points of the yunet detector")
 
     if "size" in table:
-        if describer != "pixels":
+        if embedder != "pixels":
             raise ValueError("size goes only with the pixels describer")
         definition["size"] = _size(table["size"])
     if "aam" in table:
-        if describer == "neural":
+        if embedder == "neural":
             raise ValueError("[aam] does not go with the neural describer")
         definition["aam"] = _aam(table["aam"], folder)
-        if describer == "geometry" and definition["aam"]["view"] == "shape-free":
+        if embedder == "geometry" and definition["aam"]["view"] == "shape-free":
             raise ValueError("the shape-free view leaves no geometry to describe")
-    elif describer == "geometry":
+    elif embedder == "geometry":
         raise ValueError("the geometry describer needs an [aam] table")
     return definition
 

@@ -4,33 +4,39 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from mien._core.linalg import Array, Fitted, Labels
 from mien.detect.detection import Detection, Detector
-from mien.linalg import Array, Fitted, Labels
 from mien.media.photo import Photo, Pixels
-from mien.pipeline.recipe import Choice
 from mien.types import Location
 
 
+class Choice(NamedTuple):
+    """All that it takes to build a method again."""
+
+    name: str
+    definition: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class Embedded:
     """What a describer makes of one face."""
 
-    vector: Array
+    embedding: Array
     aligned: Pixels
     """The crop that the vector was made from."""
     quality: float | None = None
     """The describer's own estimate, if it has one."""
 
 
-class Describer(Protocol):
+class Embedder(Protocol):
     """Aligns a face, normalises its light and gives a float32 vector."""
 
     @property
-    def recipe(self) -> str:
+    def fingerprint(self) -> str:
         """Everything that defines the vectors."""
 
     @property
@@ -42,19 +48,19 @@ class Describer(Protocol):
         """Get any model ready now, so that a missing one fails before a photo is read."""
         return
 
-    def describe(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedding: ...
+    def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded: ...
 
-    def steadied(self, embedding: Embedding) -> Embedding:
+    def steadied(self, embedded: Embedded) -> Embedded:
         """A better embedding at more cost, for a decision that is close."""
-        return embedding
+        return embedded
 
 
 class Matcher(Protocol):
     """Its `repr` is part of the recipe, so it states every setting."""
 
-    def fit(self, vectors: Array, labels: Labels) -> Fitted: ...
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted: ...
 
-    def scores(self, fitted: Fitted, vectors: Array) -> Array:
+    def scores(self, fitted: Fitted, embeddings: Array) -> Array:
         """A row for each vector and a column for each person. Higher is closer."""
 
 
@@ -69,13 +75,17 @@ class TemplateMatcher(Matcher, Protocol):
         """
 
 
-def advanced(matcher: Matcher, vectors: Array) -> tuple[Matcher, Array]:
+def precomputed(matcher: Matcher, embeddings: Array) -> tuple[Matcher, Array]:
     """Before many fits on the same faces: do once the steps of a matcher that learn nothing."""
-    return matcher.advanced(vectors) if hasattr(matcher, "advanced") else (matcher, vectors)
+    return (
+        matcher.precomputed(embeddings)
+        if hasattr(matcher, "precomputed")
+        else (matcher, embeddings)
+    )
 
 
 @dataclass(frozen=True)
-class Strangers:
+class ImpostorPrior:
     """How strangers score against one person, before a gallery can tell. On the cautious side."""
 
     centre: float
@@ -102,9 +112,9 @@ class Strangers:
 class Method:
     name: str
     detector: Detector
-    describer: Describer
+    embedder: Embedder
     matcher: Matcher
-    strangers: Strangers | None
+    impostors: ImpostorPrior | None
     least_face: int
     """A smaller face, in pixels, is too small to judge."""
     definition: str | None = None
@@ -119,7 +129,7 @@ class Method:
     def front_end(self) -> object:
         """Equal for methods that turn every photo into the same vectors."""
         recipe = json.loads(self.definition) if self.definition else {}
-        return recipe.get("detector"), recipe.get("cascade"), self.describer.recipe
+        return recipe.get("detector"), recipe.get("cascade"), self.embedder.fingerprint
 
     @property
     def pairwise(self) -> "Method":
@@ -130,13 +140,13 @@ class Method:
         return self.base or self
 
     @property
-    def recipe(self) -> str:
-        return f"{self.describer.recipe}; {self.matcher!r}"
+    def fingerprint(self) -> str:
+        return f"{self.embedder.fingerprint}; {self.matcher!r}"
 
     @property
     def space(self) -> str:
         """Vectors are comparable only if this is equal."""
-        return hashlib.sha256(self.recipe.encode()).hexdigest()
+        return hashlib.sha256(self.fingerprint.encode()).hexdigest()
 
     def faces(self, photo: Photo, cropped: bool = False, upright: bool = False) -> list[Detection]:
         """The faces of a photo, from left to right. One that the detector disowns is left out."""

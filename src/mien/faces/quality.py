@@ -9,8 +9,8 @@ import math
 import cv2
 import numpy as np
 
+from mien._core.geometry.warp import placing
 from mien.detect.detection import Detection
-from mien.geometry.warp import placing
 from mien.media.photo import Photo, grey
 from mien.types import LEAST_QUALITY
 

@@ -1,0 +1,1 @@
+"""Shared by all: estimator bases, validation, parsing, geometry, linear algebra, threads."""

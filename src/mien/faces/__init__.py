@@ -1,0 +1,1 @@
+"""A photo in, embedded faces out: quality, crops, batches and Dask."""

@@ -1,0 +1,1 @@
+"""Recognition methods: their contracts, the registry, and each method."""

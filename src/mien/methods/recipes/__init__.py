@@ -1,0 +1,1 @@
+"""Methods that are put together from estimators by a TOML file."""
