@@ -1,17 +1,14 @@
 """Whether the arrays of a model file fit together, so that using the model is safe."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mien.aam.bands import EYES, SIDE, pooled
 from mien.aam.mesh import Frame, areas, border, bounds
+from mien.aam.parameters import Parameters
 from mien.aam.search import Level, Sampler, Search
 from mien.aam.shapes import RIGID, ShapeModel, Shapes, centred
-
-if TYPE_CHECKING:
-    from mien.aam.model import AAM
 
 # Each is many times what training makes.
 _MOST_SEARCHES = _MOST_LEVELS = _MOST_ROUNDS = 16
@@ -21,7 +18,7 @@ _MOST_WEIGHTS = 200_000_000
 _LEAST_LENGTH, _LONGEST = 1e-9, 100
 
 
-def check_model(model: "AAM") -> None:
+def check_model(model: Parameters) -> None:
     """Raises a `ValueError` that names the part. Nothing large is made before it is checked."""
     count, searches, look = len(model.mean), (model.whole, *model.parts), model.appearance
     _require(len(searches) <= _MOST_SEARCHES, "the number of parts")

@@ -11,11 +11,8 @@ import numpy as np
 from mien._core.linalg import Array, unit
 from mien.aam import storage
 from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid
-from mien.aam.lights import Appearance
 from mien.aam.mesh import areas
-from mien.aam.pose import PoseModel
-from mien.aam.search import Sampler, Search
-from mien.aam.settings import Settings
+from mien.aam.parameters import Parameters
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
 from mien.aam.threads import one_blas_thread
 from mien.errors import UsageError
@@ -46,18 +43,8 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class AAM:
+class AAM(Parameters):
     """Fixed once trained, so threads may share it."""
-
-    settings: Settings
-    eye_weights: Array
-    whole: Search
-    parts: tuple[Search, ...]
-    judge: Sampler
-    """Reads orientations whatever the bands are, so that every variant fails by one rule."""
-    usual_edges: Array
-    appearance: Appearance
-    pose: PoseModel
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -69,10 +56,6 @@ class AAM:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         storage.write(self, Path(path))
-
-    @property
-    def mean(self) -> Shapes:
-        return self.whole.shape.mean
 
     @cached_property
     def eye_points(self) -> list[list[int]]:

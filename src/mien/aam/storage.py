@@ -2,25 +2,23 @@
 
 import dataclasses
 import io
-import tempfile
 import typing
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from mien._core.files import replacing
 from mien._core.linalg import Array, Labels
 from mien._core.parsing import MB, Format
 from mien.aam.consistency import check_model
+from mien.aam.parameters import Parameters
 from mien.aam.shapes import Shapes
 from mien.errors import ModelError
 
-if TYPE_CHECKING:
-    from mien.aam.model import AAM
-
-Model = TypeVar("Model", bound="AAM")
+Model = TypeVar("Model", bound=Parameters)
 
 VERSION = 1
 _MARK = "mien_aam_version"
@@ -42,14 +40,13 @@ def read(path: Path) -> bytes:
         return path.read_bytes()
 
 
-def write(model: object, path: Path) -> None:
+def write(model: Parameters, path: Path) -> None:
     """All of the file or none, so that a failure leaves an earlier model whole."""
     arrays: dict[str, Any] = {_MARK: VERSION, **dict(_flattened(model, "model"))}
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".mien-") as folder:
-            draft = Path(folder, "model.npz")
-            np.savez(draft, **arrays)
-            draft.replace(path)
+        # Given a name instead of an open file, NumPy would add ".npz" to any other suffix.
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
     except OSError as error:
         raise ModelError(f"{path} cannot be written: {error.strerror}.") from None
 

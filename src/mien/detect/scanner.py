@@ -9,7 +9,7 @@ import numpy as np
 
 from mien._core.linalg import Array
 from mien._core.threads import Pool
-from mien.detect.boosting.checks import check_cascade
+from mien.detect.cascade_checks import check_cascade
 from mien.errors import ModelError
 from mien.media.photo import Pixels
 
