@@ -16,9 +16,14 @@ AnyEstimator = TypeVar("AnyEstimator")
 
 
 def state(estimator: Any) -> State:
-    """What an estimator has learnt, as arrays that `numpy.savez` stores without pickle.
+    """Collect what an estimator has learnt, as arrays that `numpy.savez` stores without pickle.
 
-    The values of a pipeline's step, or of a wrapper's fitted estimator, are named `part/value_`.
+    Args:
+        estimator: A fitted estimator of mien's, or a scikit-learn pipeline of them.
+
+    Returns:
+        The learnt attributes by name, without the settings. The values of a pipeline's step, or of
+        a wrapper's fitted estimator, are named `part/value_`.
     """
     parts = estimator.named_steps if isinstance(estimator, Pipeline) else _learnt(estimator)
     arrays: State = {}
@@ -32,7 +37,18 @@ def state(estimator: Any) -> State:
 
 
 def restore(estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]) -> AnyEstimator:
-    """Give `state` back to an estimator that has the settings of the one that was saved."""
+    """Give learnt values back to an estimator, in place.
+
+    Args:
+        estimator: An estimator or pipeline with the settings of the one that was saved.
+        state: The result of `state`, or the file that `numpy.load` opens.
+
+    Returns:
+        The same estimator, ready for use without `fit`.
+
+    Raises:
+        UsageError: A key is not the name of a learnt value, or names a part that is missing.
+    """
     for path, value in state.items():
         *parts, name = path.split("/")
         if not _is_learnt(name):

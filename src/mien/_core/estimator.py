@@ -40,11 +40,13 @@ def check_number(
 
 
 def check_choice(name: str, value: object, *choices: object) -> None:
+    """Raise a `SettingError` unless the setting `name` is one of `choices`."""
     if value not in choices:
         raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_shape(name: str, value: Any) -> Shape:
+    """Return a setting as (height, width), or raise a `SettingError` that names it."""
     if np.array(value, object).shape != (2,):
         raise SettingError(f"{name} must be (height, width), not {value!r}.")
     for length in value:
@@ -53,6 +55,7 @@ def check_shape(name: str, value: Any) -> Shape:
 
 
 def check_kernel_size(count: int) -> None:
+    """Raise a `UsageError` if `count` samples are too many for a kernel matrix."""
     if count > MOST_KERNEL_SAMPLES:
         raise UsageError(
             f"Kernel methods take at most {MOST_KERNEL_SAMPLES:,} samples, not {count:,}. "
@@ -80,7 +83,7 @@ def encode_labels(y: ArrayLike | None, count: int) -> tuple[NDArray[Any], Labels
 
 
 class Estimator(BaseEstimator):
-    """Reads input. `fit` passes `fitting=True`, and later input must have the size seen there."""
+    """The base that checks input. After `fit`, input must have the size that it had there."""
 
     def _rows(self, X: ArrayLike, *, fitting: bool = False) -> Array:
         """Checked rows in float64. They may be the caller's own array: never write to them."""
@@ -126,6 +129,31 @@ class Estimator(BaseEstimator):
 class Transformer(TransformerMixin, Estimator):
     """A transformer that learns in `fit`."""
 
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn from training samples.
+
+        Args:
+            X: Rows of shape (samples, features), or grey images of shape (samples, height, width).
+            y: The person of each sample, as names or whole numbers. Supervised methods need it, and
+                the others ignore it.
+
+        Returns:
+            This estimator, fitted.
+        """
+        raise NotImplementedError
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Compute the features of each sample.
+
+        Args:
+            X: Rows of shape (samples, features), or grey images of shape (samples, height, width).
+                The size must be that of the samples in `fit`.
+
+        Returns:
+            An array of shape (samples, output features).
+        """
+        raise NotImplementedError
+
 
 class Supervised:
     """Marks a transformer whose `fit` needs labels. It comes first among the bases."""
@@ -140,6 +168,15 @@ class FixedTransformer(Transformer):
     """A transformer that learns nothing, so `transform` works without `fit`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Check the samples and note their size, which later input must then have.
+
+        Args:
+            X: Rows of shape (samples, features), or grey images of shape (samples, height, width).
+            y: Ignored.
+
+        Returns:
+            This estimator.
+        """
         self._checked(X, fitting=True)
         return self
 
@@ -150,22 +187,57 @@ class FixedTransformer(Transformer):
 
 
 class Classifier(ClassifierMixin, Estimator):
-    """A subclass writes `fit`, which sets `classes_`, and `scores`."""
+    """The base of classifiers. A subclass writes `fit`, which sets `classes_`, and `scores`."""
 
     classes_: NDArray[Any]
 
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the classes from labelled samples.
+
+        Args:
+            X: Rows of shape (samples, features), or grey images of shape (samples, height, width).
+            y: The person of each sample, as names or whole numbers.
+
+        Returns:
+            This classifier, with the sorted distinct labels in `classes_`.
+        """
+        raise NotImplementedError
+
     def scores(self, X: ArrayLike) -> Array:
-        """Of shape (samples, classes), however few the classes. Higher is closer."""
+        """Score each sample against each class. A higher score is a closer match.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            An array of shape (samples, classes), however few the classes, with columns in the order
+            of `classes_`.
+        """
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The closest class. A tie goes to the label that sorts first."""
+        """Choose the closest class for each sample. A tie goes to the label that sorts first.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            One label from `classes_` for each sample.
+        """
         closest = self.scores(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[closest]
         return labels
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """`scores` as scikit-learn's metrics take them: of two classes, the second's lead."""
+        """Give `scores` in the layout that scikit-learn's metrics take.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            The scores, of shape (samples, classes). With two classes it is the second's score less
+            the first's, of shape (samples,).
+        """
         scores = self.scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 

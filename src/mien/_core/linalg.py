@@ -66,6 +66,7 @@ def count_holding(share: float, values: Array) -> int:
 
 
 def all_alike(rows: NDArray[Any]) -> bool:
+    """Whether every row equals the first exactly."""
     return all(np.array_equal(row, rows[0]) for row in rows)
 
 
@@ -91,7 +92,7 @@ class Span:
         if not self._wide:
             return directions.T @ self._vectors.T
         mixture = (directions.T / np.sqrt(self.values)) @ self._vectors.T
-        mixture -= mixture.mean(axis=1, keepdims=True)  # Cheaper than centring the rows.
+        mixture -= mixture.mean(axis=1, keepdims=True)  # This is cheaper than centring the rows.
         lifted = np.empty((len(mixture), len(self.mean)))
         for part in self._parts():
             np.matmul(mixture, self._rows[:, part], out=lifted[:, part])
@@ -138,22 +139,29 @@ def in_batches(function: Callable[[Any], Array], samples: NDArray[Any]) -> Array
 
 
 def centred_product(rows: NDArray[Any], mean: Array, axes: Array) -> Array:
+    """Compute `(rows - mean) @ axes.T` in batches, without a centred copy of all the rows."""
     return in_batches(lambda batch: (batch - mean) @ axes.T, rows)
 
 
 def squared_distances(first: Array, second: Array) -> Array:
-    """Between all pairs of rows, which should lie around the origin. Equal rows give exactly 0."""
+    """The squared Euclidean distance from each row of `first` to each row of `second`.
+
+    The rows should lie around the origin, or precision is lost. Equal rows give exactly 0.
+    """
     sizes = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
     squares: Array = first @ second.T
     squares *= -2
     squares += sizes
-    sizes *= 1e-13  # What rounding can leave of the difference.
+    sizes *= 1e-13  # A squared distance below this is only rounding error.
     squares[squares <= sizes] = 0
     return squares
 
 
 def median_squared_distance(rows: Array) -> float:
-    """Over pairs of rows that differ, or 1 if none do. A thousand rows stand for a larger set."""
+    """The median squared distance between rows that differ, or 1 if none do.
+
+    A thousand evenly spaced rows stand for a larger set.
+    """
     sample = rows[spread_out(len(rows), 1000)]
     squares = squared_distances(sample, sample)
     return float(np.median(squares[squares > 0])) if squares.any() else 1.0

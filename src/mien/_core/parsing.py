@@ -53,11 +53,12 @@ class Format:
 
 
 def text_of(path: Path) -> str:
+    """Read a file as UTF-8, without any byte order mark."""
     return path.read_text(encoding="utf-8-sig")
 
 
 def toml_of(path: Path) -> dict[str, Any]:
-    """With every key in lower case."""
+    """Read a TOML file, with every key trimmed and in lower case."""
     if (text := text_of(path)).count(".") <= _MOST_DOTS:
         with suppress(RecursionError):
             table: dict[str, Any] = _normal(tomllib.loads(text))
@@ -75,7 +76,7 @@ def _normal(value: Any) -> Any:
                 raise ValueError(f"{key!r} is spelt in two ways. Choose one")
             table[key] = _normal(item)
         return table
-    if isinstance(value, int) and value.bit_length() > 63:  # TOML's rule, which tomllib waives.
+    if isinstance(value, int) and value.bit_length() > 63:  # tomllib omits this rule of TOML.
         raise ValueError("a whole number has over 18 digits")
     return value
 
@@ -113,5 +114,5 @@ def _under(header: list[str], rows: Rows) -> Rows:
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise ValueError(f"line {line} has more cells than the header. Quote cells with commas")
-        if list(filter(None, cells)) != titles:  # Or two tables were pasted together.
+        if list(filter(None, cells)) != titles:  # Pasted tables repeat the header.
             yield line, cells

@@ -11,13 +11,18 @@ _MOST_ELONGATION = 16
 
 
 def check_sides(name: str, value: Any, most: int) -> Shape:
+    """Return a setting as (height, width), refusing a side that is longer than `most`."""
     shape = check_shape(name, value)
     check_number(f"Each side of {name}", max(shape), 1, most, whole=True)
     return shape
 
 
 def proportioned(images: Array) -> Array:
-    """A row that was not given a `shape` is one long side, and would take minutes or gigabytes."""
+    """Return a stack unchanged, or raise a `SettingError` if its images are long and thin.
+
+    A row that was not given a `shape` counts as an image of one long line, which would take minutes
+    or gigabytes.
+    """
     short, long = sorted(images.shape[1:])
     if long > max(LONGEST_SIDE, _MOST_ELONGATION * short):
         raise SettingError(

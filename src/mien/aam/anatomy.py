@@ -12,7 +12,7 @@ from mien.aam.shapes import Shapes, aligned_to
 
 _EYE_REACH = 0.3, 0.14
 _LEAST_PART = 4
-# Left, right, top and bottom.
+# Each part is bounded by its left, right, top and bottom edge.
 _PARTS = {
     "eyes and brows": (-1, 1, -0.6, 0.2),
     "left eye": (-0.85, -0.16, -0.16, 0.2),
@@ -24,7 +24,7 @@ _MOST_ASYMMETRY = 0.05
 
 
 def eye_weights(mean: Shapes) -> Array:
-    """Two rows that give the eyes' centres from a shape: the mean of the points on each eye.
+    """The matrix that gives each eye's centre from a shape, as the mean of the points on it.
 
     `mean` has the detector's eyes at `EYES`. Without points there, the eyes follow the others.
     """

@@ -1,4 +1,4 @@
-"""What a model sees of a face: the planes that are warped, and the bands made of them."""
+"""A model's input: the planes that are warped, and the bands made of them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,7 +18,7 @@ SCALE = 48
 SIDE = 176
 EYES = np.array([-0.5, 0.5], complex)
 CENTRE = complex(SIDE / 2, 0.35 * SIDE)
-"""Of the eyes in a crop."""
+"""The point midway between the eyes in a crop."""
 BLACK_LEVEL = 0.015
 
 _ANGLES = np.arange(8) * np.pi / 4
@@ -37,13 +37,16 @@ class Crop:
 
     @classmethod
     def at(cls, photo: Photo, eyes: Shapes) -> Self:
+        """Cut the crop in which the photo's two `eyes` lie level, `SCALE` pixels apart."""
         turn, shift = placement(eyes, SCALE * EYES + CENTRE)
         return cls(photo.warped(as_matrix(turn, shift), (SIDE, SIDE)), turn, shift)
 
     def from_photo(self, shape: Shapes) -> Shapes:
+        """Convert points from the photo's coordinates to the crop's."""
         return np.asarray(self.turn * shape + self.shift)
 
     def to_photo(self, shape: Shapes) -> Shapes:
+        """Convert points from the crop's coordinates to the photo's."""
         return np.asarray((shape - self.shift) / self.turn)
 
 
@@ -63,6 +66,7 @@ def lit_planes(bands: str) -> int:
 
 
 def pooled(maps: Array, cell: int) -> Array:
+    """Blur the last two axes, and keep one value for each square of `cell` pixels a side."""
     down, across = (gaussian_weights(length, 0.55 * cell, cell) for length in maps.shape[-2:])
     narrow = maps.reshape(-1, maps.shape[-1]) @ across.T
     return down @ narrow.reshape(*maps.shape[:-1], -1)
@@ -93,7 +97,7 @@ def _hills(image: Array) -> Array:
 
 
 def _hue(pixels: Pixels) -> Array:
-    """Signed, because skin lies where hue wraps round, and faded where there is little colour."""
+    """The hue, signed because skin lies where hue wraps round, and faded where colour is weak."""
     hsv = np.asarray(cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2HSV), np.float32)
     signed = ((hsv[..., 0] + 180) % 360 - 180) / 180
     return np.asarray(signed * np.minimum(hsv[..., 1] / _FULL_SATURATION, 1))

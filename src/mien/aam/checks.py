@@ -16,7 +16,7 @@ _LEAST_AGREEMENT = 0.85
 
 
 def checked_shapes(marked: Sequence[Marked]) -> Shapes:
-    """The shapes, with hidden points filled in."""
+    """The shapes with hidden points filled in, or a `DataError` that names a bad file."""
     if len(marked) < LEAST_PHOTOS:
         raise DataError(f"Training needs {LEAST_PHOTOS} or more marked photos, not {len(marked)}.")
     count = Counter(len(face.points) for face in marked).most_common(1)[0][0]
@@ -26,10 +26,12 @@ def checked_shapes(marked: Sequence[Marked]) -> Shapes:
     for face in marked:
         if len(face.points) != count:
             raise DataError(f"{face.label} has {len(face.points)} points; the others have {count}.")
-        seen = face.points[np.isfinite(face.points).all(axis=1)]
-        if len(seen) < LEAST_POINTS:
+        visible = face.points[np.isfinite(face.points).all(axis=1)]
+        if len(visible) < LEAST_POINTS:
             raise DataError(f"{face.label} has fewer than {LEAST_POINTS} visible points.")
-        long, short = np.linalg.svd(seen - seen.mean(axis=0), compute_uv=False) / len(seen) ** 0.5
+        long, short = (
+            np.linalg.svd(visible - visible.mean(axis=0), compute_uv=False) / len(visible) ** 0.5
+        )
         if short < max(_LEAST_PIXELS, _LEAST_BREADTH * long):
             raise DataError(f"{face.label} is collapsed: its points lie on one spot or one line.")
 
@@ -39,8 +41,8 @@ def checked_shapes(marked: Sequence[Marked]) -> Shapes:
         raise DataError(f"Every shape has hidden points, as {marked[0].label} does. One must not.")
     mean = procrustes_mean(shapes[whole])
     for face, shape in zip(marked, shapes, strict=True):
-        seen = np.isfinite(shape)
-        own, usual = centred(shape[seen]), centred(mean[seen])
+        visible = np.isfinite(shape)
+        own, usual = centred(shape[visible]), centred(mean[visible])
         straight, mirrored = abs(np.vdot(usual, own)), abs(usual @ own)
         if mirrored > straight:
             raise DataError(f"{face.label} is mirrored: its left and right points are swapped.")

@@ -10,21 +10,24 @@ from mien.aam.parameters import Parameters
 from mien.aam.search import Level, Sampler, Search
 from mien.aam.shapes import RIGID, ShapeModel, Shapes, centred
 
-# Each is many times what training makes.
+# These limits are many times what training produces.
 _MOST_SEARCHES = _MOST_LEVELS = _MOST_ROUNDS = 16
-_MOST_LOOKS = 1000
+_MOST_APPEARANCE_MODES = 1000
 _FRAME_SIDES = range(4, 1025)
 _MOST_WEIGHTS = 200_000_000
 _LEAST_LENGTH, _LONGEST = 1e-9, 100
 
 
 def check_model(model: Parameters) -> None:
-    """Raises a `ValueError` that names the part. Nothing large is made before it is checked."""
-    count, searches, look = len(model.mean), (model.whole, *model.parts), model.appearance
+    """Raise a `ValueError` that names the part of a model that does not fit the rest.
+
+    No large array is computed before its size is checked.
+    """
+    count, searches, appearance = len(model.mean), (model.whole, *model.parts), model.appearance
     _require(len(searches) <= _MOST_SEARCHES, "the number of parts")
     _require(all(0 < len(s.levels) <= _MOST_LEVELS for s in searches), "the number of levels")
     frames = [level.sampler.frame for search in searches for level in search.levels]
-    frames += [model.judge.frame, look.frame]
+    frames += [model.judge.frame, appearance.frame]
     weights = sum(len(f.mean) * (len(f.mean) + math.prod(f.size)) for f in frames)
     _require(weights <= _MOST_WEIGHTS, "the size of the frames")
 
@@ -39,11 +42,16 @@ def check_model(model: Parameters) -> None:
     _check_sampler(model.judge, model.mean)
     _shaped(model.usual_edges, "usual_edges", *_map_shape(model.judge))
 
-    _check_frame(look.frame, model.mean)
-    _shaped(look.mean, "the mean appearance", *look.frame.size[::-1])
-    for modes in (look.identity, look.light):
-        _shaped(modes, "the modes of appearance", min(len(modes), _MOST_LOOKS), *look.mean.shape)
-    _shaped(look.shape_of_identity, "shape_of_identity", len(look.identity), count)
+    _check_frame(appearance.frame, model.mean)
+    _shaped(appearance.mean, "the mean appearance", *appearance.frame.size[::-1])
+    for modes in (appearance.identity, appearance.light):
+        _shaped(
+            modes,
+            "the modes of appearance",
+            min(len(modes), _MOST_APPEARANCE_MODES),
+            *appearance.mean.shape,
+        )
+    _shaped(appearance.shape_of_identity, "shape_of_identity", len(appearance.identity), count)
     _check_shapes(model.pose.frontal, count)
     _shaped(model.pose.moves, "the pose model", 4, count)
     _require(np.abs(model.pose.moves).max() < _LONGEST, "the pose model")
@@ -94,7 +102,7 @@ def _check_frame(frame: Frame, mean: Shapes) -> None:
 
 
 def _map_shape(sampler: Sampler) -> tuple[int, ...]:
-    """Bands, rows and columns."""
+    """The bands, rows and columns of the sampler's maps."""
     bands = {"orientations": 8, "rgb": 3, "hhg": 3}.get(sampler.settings.bands, 1)
     return bands, *pooled(sampler.frame.outside, sampler.cell).shape
 

@@ -17,14 +17,20 @@ from mien.errors import FaceError, UsageError
 from mien.media.photo import Photo, Pixels
 
 _MOST_GAIN = 10
-_ESTIMATE_ERROR = 5  # Degrees.
+_ESTIMATE_ERROR = 5  # An estimated angle may be off by this many degrees.
 _FOREHEAD = 0.92 * np.exp(-1j * np.linspace(0, np.pi, 9)) - 0.15j
-_FADE = 0.12  # Eye distances beyond the face over which a change of light dies away.
+_FADE = 0.12  # A change of light dies away over this many eye distances beyond the face.
 
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
-    """RGB pixels, and a model's points on a face in them."""
+    """A picture with a fitted face, which can be relit and turned.
+
+    Attributes:
+        model: The appearance model that was fitted.
+        pixels: The picture, as RGB `uint8` of shape (height, width, 3).
+        points: The model's landmarks as (x, y) in the picture, of shape (points, 2).
+    """
 
     model: AAM
     pixels: Pixels
@@ -44,7 +50,15 @@ class Portrait:
         return appearance.shading(appearance.log_texture(crop.pixels, shape))
 
     def lamp(self, azimuth: float, elevation: float = 0) -> Array:
-        """The shading from a lamp so many degrees to the picture's right, and up."""
+        """Compute the shading that a distant lamp casts on a plain head.
+
+        Args:
+            azimuth: The lamp's angle towards the picture's right, from -90 to 90 degrees.
+            elevation: Its angle upwards, from -90 to 90 degrees.
+
+        Returns:
+            A shading for `relit`: the log of the light's gain, in the model's frame.
+        """
         if not (abs(azimuth) <= 90 and abs(elevation) <= 90):
             raise UsageError(f"A lamp's angles are -90 to 90, not {azimuth:g} and {elevation:g}.")
         frame = self.model.appearance.frame
@@ -52,7 +66,15 @@ class Portrait:
         return np.asarray(shading - np.quantile(shading[frame.outside == 0], 0.85)).clip(max=0)
 
     def relit(self, light: Array | None = None) -> "Portrait":
-        """Under another face's `light` or a `lamp`; by default as the training faces were lit."""
+        """Replace the light on the face.
+
+        Args:
+            light: Another portrait's `light`, or a `lamp`. None lights the face as the training
+                faces were lit.
+
+        Returns:
+            A new portrait with the same points.
+        """
         frame = self.model.appearance.frame
         change = (0 if light is None else light) - self.light
         share = (1 - frame.distances(np.append(frame.mean, _FOREHEAD)) / _FADE).clip(0)
@@ -71,14 +93,32 @@ class Portrait:
         return Portrait(self.model, pixels, self.points)
 
     def turned(self, yaw: float = 0, pitch: float = 0) -> "Portrait":
-        """Turned by so many degrees from how it is."""
+        """Turn the face from its present pose.
+
+        Args:
+            yaw: Degrees towards the picture's right, from -20 to 20.
+            pitch: Degrees upwards, from -20 to 20.
+
+        Returns:
+            A new portrait with moved points.
+        """
         check_angles(yaw, pitch)
         start = self.angles
         shape = self.model.pose.turned(as_complex(self.points), np.add(start, (yaw, pitch)), start)
         return self.reshaped(as_points(shape))
 
     def frontal(self, partly: bool = False) -> "Portrait":
-        """Facing the camera. A face that is turned too far is refused, or `partly` turned back."""
+        """Turn the face towards the camera, by at most 20 degrees about each axis.
+
+        Args:
+            partly: Whether a face that is turned too far is turned part of the way, not refused.
+
+        Returns:
+            A new portrait with moved points.
+
+        Raises:
+            FaceError: The face is turned by over 25 degrees, and `partly` is False.
+        """
         angles = self.angles
         if not partly and np.abs(angles).max() > MOST_DEGREES + _ESTIMATE_ERROR:
             raise FaceError(
@@ -88,5 +128,13 @@ class Portrait:
         return self.turned(*-angles.clip(-MOST_DEGREES, MOST_DEGREES))
 
     def reshaped(self, points: Array) -> "Portrait":
+        """Warp the face to another shape. Its surroundings give way.
+
+        Args:
+            points: Where each landmark should lie, as (x, y) of shape (points, 2).
+
+        Returns:
+            A new portrait with those points.
+        """
         pixels = reshaped(self.pixels, as_complex(self.points), as_complex(points))
         return Portrait(self.model, pixels, points)

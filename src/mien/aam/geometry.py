@@ -11,10 +11,17 @@ _POINT_NOISE = 0.01
 
 
 def geometric_features(model: AAM, points: Array) -> Array:
-    """The length and direction of the line between each two of some well-spread points.
+    """Measure the line between each two of up to 30 well-spread landmarks.
 
-    Both are taken against the line between the eyes, so no similarity changes them, and each is
-    standardised over the model's shapes.
+    Length and direction are taken against the line between the eyes, so no similarity transform
+    changes them, and each is standardised over the model's shapes.
+
+    Args:
+        model: The appearance model that the points belong to.
+        points: The landmarks as (x, y), of shape (points, 2), such as `Fit.points`.
+
+    Returns:
+        One row with the lengths of all the lines, then their directions.
     """
     mean, shape = model.mean, model.whole.shape
     chosen = [0]

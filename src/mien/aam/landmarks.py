@@ -42,11 +42,24 @@ class Marked:
 
     @property
     def label(self) -> str:
+        """The name of these landmarks in messages: their source, or else the photo's path."""
         return self.source or str(self.photo)
 
 
 def read_marked(folder: str | os.PathLike[str]) -> list[Marked]:
-    """The marked photos under a folder, by path. Landmarks that lack a photo are reported."""
+    """Read the landmarks under a folder and pair them with the photos of the same name.
+
+    Landmarks that lack a photo are skipped with a warning in the log.
+
+    Args:
+        folder: A folder with photos and `.pts`, `.asf` or MUCT `.csv` files, at any depth.
+
+    Returns:
+        The marked photos, sorted by path.
+
+    Raises:
+        DataError: A file is malformed, a pairing is ambiguous, or no photo has landmarks.
+    """
     if not os.path.isdir(folder):
         raise DataError(f"{folder} is not a folder.")
     files = inputs(folder)
@@ -77,6 +90,7 @@ def read_marked(folder: str | os.PathLike[str]) -> list[Marked]:
 
 
 def opened(photo: Path) -> Photo:
+    """Open a training photo, raising a `DataError` that names it if that fails."""
     try:
         return Photo(photo)
     except PhotoError as error:
@@ -116,7 +130,7 @@ def _pts(rows: list[list[str]]) -> Array:
     if "{" in beyond:
         raise ValueError("it holds several shapes. Keep one")
     count, words = int(found[1]), [word for cell in body.split() if (word := cell.strip(","))]
-    # The count tells whether a comma parts x from y, or is a decimal one.
+    # The count tells whether a comma separates x from y or is a decimal mark.
     parted = body.replace(",", " ").split()
     return _points(parted if len(words) == count == len(parted) / 2 else words, count)
 
@@ -150,7 +164,7 @@ def _csv_shapes(file: Path) -> Iterator[tuple[str, str, Array]]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """A list of boxes, with x1, y1, x2 and y2, is none."""
+    """Whether a row names over four coordinates, which a list of boxes does not."""
     return len(_columns(cells)) > 4
 
 

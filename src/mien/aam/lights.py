@@ -25,13 +25,14 @@ from mien.media.files import inputs
 from mien.media.photo import Photo, Pixels, grey
 
 MOST_PEOPLE, _MOST_LIGHTS = 10, 64
-_RATIO_BLUR = 0.04  # Eye distances: enough to lose the skin's own pattern.
+_RATIO_BLUR = 0.04  # A blur of this many eye distances removes the skin's own pattern.
 _NOISE = 1.5
 _DARKEST = 0.01
 _SILHOUETTE, _ROUNDNESS = 0.5, 0.35
-_BUMP_WIDTH, _BUMPS, _HEADS_DIFFER = 0.15, 0.01, 0.02  # Eye distances.
+_BUMP_WIDTH, _BUMPS, _HEADS_DIFFER = 0.15, 0.01, 0.02  # These are in eye distances.
 _SHADOW_REACHES, _PENUMBRA = (0.08, 0.16, 0.3, 0.5, 0.8), 0.25
-_LAMP_RANGE = (20, -35, 0.02), (100, 45, 0.15)  # Azimuth, elevation and ambient light.
+# These are the lowest and the highest azimuth, elevation and ambient light of a random lamp.
+_LAMP_RANGE = (20, -35, 0.02), (100, 45, 0.15)
 
 
 def lamp(frame: Frame, azimuth: float, elevation: float, ambient: float = 0.15) -> Array:
@@ -40,7 +41,10 @@ def lamp(frame: Frame, azimuth: float, elevation: float, ambient: float = 0.15) 
 
 
 def random_lamps(frame: Frame, count: int, random: np.random.Generator) -> Array:
-    """On heads that all differ, or a model would learn to place its points by the shadows."""
+    """The shadings of `count` random lamps, each on a slightly different head.
+
+    On one head, a model would learn to place its points by the shadows.
+    """
     shadings = []
     for azimuth, *setting in random.uniform(*_LAMP_RANGE, (count, 3)):
         noise = random.standard_normal((3, *frame.places.shape))
@@ -69,7 +73,7 @@ def _lit(frame: Frame, head: Array, azimuth: float, elevation: float, ambient: f
 
 
 def read_lights(folder: str | os.PathLike[str], frame: Frame) -> Array:
-    """From a folder a person, in which the head keeps still while the light moves."""
+    """Measure shadings from a subfolder for each person, whose head is still as the light moves."""
     people = defaultdict(list)
     for item in inputs(folder):
         if item.expected:
@@ -98,7 +102,7 @@ def still_eyes(photos: list[Photo]) -> Shapes | None:
 
 
 def shadings_of(photos: list[Photo], frame: Frame) -> list[Array]:
-    """Each photo against the mean of all, which stands for even light. Empty without a face."""
+    """Each photo's shading against the mean of all, or an empty list if no face is found."""
     if (eyes := still_eyes(photos)) is None:
         return []
     matrix = as_matrix(*placement(eyes, frame.in_pixels(EYES)))
@@ -132,7 +136,7 @@ def shaded(pixels: Pixels, shape: Shapes, frame: Frame, shading: Array) -> Array
 
 
 def photographed(light: Array, random: np.random.Generator) -> Pixels:
-    """With a sensor's noise, which is all that a deep shadow shows."""
+    """Round a lit picture to `uint8`, with the sensor noise that dominates a deep shadow."""
     noise = _NOISE * random.standard_normal((*light.shape[:2], 1), np.float32)
     return np.asarray((light + noise).clip(0, 255).round(), np.uint8)
 
@@ -149,6 +153,7 @@ class Appearance:
     """The change of shape that goes with each mode of identity."""
 
     def log_texture(self, pixels: Pixels, shape: Shapes) -> Array:
+        """The log of the grey face under `shape`, warped to the mean shape."""
         texture = self.frame.warp([grey(pixels) / np.float32(255)], shape[None])[0]
         return np.asarray(np.log(texture + _DARKEST))
 

@@ -15,7 +15,8 @@ _BORDER_POINTS_A_SIDE = 4
 
 
 def triangulate(vertices: Shapes) -> Labels:
-    from scipy.spatial import Delaunay  # Slow to import, and fitting does without.
+    """The Delaunay triangles of the vertices, as indices of shape (triangles, 3)."""
+    from scipy.spatial import Delaunay  # It is slow to import, and fitting does not need it.
 
     return np.asarray(Delaunay(as_points(vertices)).simplices)
 
@@ -27,6 +28,7 @@ def border(low: complex, high: complex) -> Shapes:
 
 
 def bounds(shape: Shapes, margin: float) -> tuple[complex, complex]:
+    """The top left and bottom right corners of the box around a shape, widened by `margin`."""
     points = as_points(shape)
     return complex(*points.min(axis=0) - margin), complex(*points.max(axis=0) + margin)
 
@@ -41,7 +43,7 @@ def carriers(shape: Shapes, places: Shapes) -> Array:
 
 
 def areas(vertices: Shapes, triangles: Labels) -> Array:
-    """Signed, so that a folded triangle shows."""
+    """The area of each triangle, with a sign so that a folded one shows."""
     a, b, c = vertices[triangles].T
     return np.asarray(((b - a).conj() * (c - a)).imag / 2)
 
@@ -85,22 +87,25 @@ class Frame:
 
     mean: Shapes
     scale: float
-    """Pixels an eye distance."""
+    """The number of pixels in one eye distance."""
     margin: float
-    """In eye distances."""
+    """The room around the mean shape, in eye distances."""
     triangles: Labels
 
     @classmethod
     def around(cls, mean: Shapes, scale: float, margin: float) -> Self:
+        """Build the frame of a mean shape, triangulating its points and the border."""
         corners = border(*bounds(mean, margin))
         return cls(mean, scale, margin, triangulate(np.append(mean, corners)))
 
     @cached_property
     def origin(self) -> complex:
+        """The top left corner, in the coordinates of the mean shape."""
         return bounds(self.mean, self.margin)[0]
 
     @cached_property
     def size(self) -> tuple[int, int]:
+        """The width and height in pixels."""
         extent = (bounds(self.mean, self.margin)[1] - self.origin) * self.scale
         return int(extent.real) + 1, int(extent.imag) + 1
 
@@ -118,7 +123,7 @@ class Frame:
 
     @cached_property
     def weights(self) -> Array:
-        """Of shape (points, pixels): the warp is linear in the points."""
+        """The matrix of shape (points, pixels) that gives each pixel's source from a shape."""
         vertices = self.in_pixels(self.spread @ self.mean)
         corners, shares = rasterise(vertices, self.triangles, self.size)
         spread = self.spread.astype(np.float32)
@@ -127,6 +132,7 @@ class Frame:
 
     @cached_property
     def outside(self) -> Array:
+        """Each pixel's distance from the face in eye distances, which is 0 on the face."""
         return self.distances(self.mean)
 
     def distances(self, places: Shapes) -> Array:
@@ -150,6 +156,7 @@ class Frame:
         return np.array([means.real, means.imag])
 
     def in_pixels(self, places: Shapes) -> Shapes:
+        """Convert places from the coordinates of the mean shape to the frame's pixels."""
         return (places - self.origin) * self.scale
 
     def warp(self, images: list[Array], shapes: Shapes) -> Array:

@@ -19,42 +19,82 @@ from mien.errors import UsageError
 from mien.media.photo import Photo, Source
 
 _MOST_PART_MOVE = 0.15
-_PART_SHARE = 0.85  # The rest stays with the whole face, whose errors are others.
+_PART_SHARE = 0.85  # The whole face's fit keeps the rest, since it errs independently.
 _MOST_DRIFT = 0.6
 _MOST_FOLDED = 0.02
 _LEAST_VISIBLE = 0.6
-_LEAST_LIKENESS, _SURE_LIKENESS = 0.25, 0.6
+_LEAST_SIMILARITY, _SURE_SIMILARITY = 0.25, 0.6
 _MOST_RESTARTS, _SETTLED = 3, 0.04
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """The result of fitting an appearance model to one face.
+
+    Attributes:
+        points: The landmarks as (x, y) in the photo, of shape (points, 2), in the order of the
+            training landmarks.
+        eyes: The centres of the eyes as (x, y), of shape (2, 2), the viewer's left first.
+        likeness: The similarity to the mean face, from -1 to 1: the correlation of the edges under
+            the points with the mean face's.
+        reason: Why the fit failed, or None. A failed fit's points are only the last guess.
+    """
+
     points: Array
-    """(x, y) in the photo, in the order of the training landmarks."""
     eyes: Array
     likeness: float
-    """The correlation, from -1 to 1, of the edges under the points with the mean face's."""
     reason: str | None
-    """Why the fit failed. Its points are then only the last guess."""
 
     @property
     def converged(self) -> bool:
+        """Whether the fit succeeded. If not, `reason` says why."""
         return self.reason is None
 
 
 @dataclass(frozen=True, eq=False)
 class AAM(Parameters):
-    """Fixed once trained, so threads may share it."""
+    """An active appearance model, from `train` or `load`. It is fixed, so threads may share it."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model from its file.
+
+        Args:
+            path: A file that `save` or `mien aam train` wrote.
+
+        Returns:
+            The model.
+
+        Raises:
+            ModelError: The file is unreadable, damaged, or of another format.
+        """
         return cls.from_bytes(storage.read(Path(path)), str(path))
 
     @classmethod
     def from_bytes(cls, data: bytes, label: str) -> Self:
+        """Read a model from the content of its file.
+
+        Args:
+            data: The bytes of a file that `save` wrote.
+            label: What to call the data in an error message.
+
+        Returns:
+            The model.
+
+        Raises:
+            ModelError: The data is damaged or of another format.
+        """
         return storage.decode(cls, data, label)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as an `.npz` archive of plain arrays. A failure keeps any earlier file.
+
+        Args:
+            path: The file to write, in a folder that exists. No suffix is added.
+
+        Raises:
+            ModelError: The file cannot be written.
+        """
         storage.write(self, Path(path))
 
     @cached_property
@@ -65,19 +105,27 @@ class AAM(Parameters):
 
     @one_blas_thread
     def fit(self, photo: Source | Photo, eyes: Array) -> Fit:
-        """Start from the mean shape on two rough eye positions, the viewer's left first."""
+        """Place the model's landmarks on one face, starting from the mean shape.
+
+        Args:
+            photo: The photo, in any form that `mien.locate` takes, such as a path or an RGB array.
+            eyes: Two rough eye positions (x, y) in pixels, the viewer's left first.
+
+        Returns:
+            The fit. A failed one is returned too, so check `converged`.
+        """
         photo = photo if isinstance(photo, Photo) else Photo(photo)
         eyes = np.asarray(eyes, float)
         if eyes.shape != (2, 2) or not np.isfinite(eyes).all() or (eyes[0] == eyes[1]).all():
             raise UsageError("eyes must be two different points (x, y).")
         start = as_complex(eyes)
-        shape, likeness = self._attempt(photo, start)
+        shape, similarity = self._attempt(photo, start)
         move = 0.0
         # A doubtful fit starts again from its own eyes. On a face it comes back to the same place.
         for _ in range(_MOST_RESTARTS):
-            if likeness >= _SURE_LIKENESS or self._drift(shape, start) > _MOST_DRIFT:
+            if similarity >= _SURE_SIMILARITY or self._drift(shape, start) > _MOST_DRIFT:
                 break
-            before, (shape, likeness) = shape, self._attempt(photo, self.eye_weights @ shape)
+            before, (shape, similarity) = shape, self._attempt(photo, self.eye_weights @ shape)
             move = float(np.abs((shape - before) / placement(self.mean, shape)[0]).mean())
             if move < _SETTLED:
                 break
@@ -86,22 +134,22 @@ class AAM(Parameters):
         failures = {
             "the fit drifted off the face": not self._drift(shape, start) <= _MOST_DRIFT,
             "too much of the face is outside the picture": visible < _LEAST_VISIBLE,
-            "what lies under the points is not like a face": likeness < _LEAST_LIKENESS,
-            "the fit did not settle": move >= _SETTLED and likeness < _SURE_LIKENESS,
+            "what lies under the points is not like a face": similarity < _LEAST_SIMILARITY,
+            "the fit did not settle": move >= _SETTLED and similarity < _SURE_SIMILARITY,
             "the shape folded over": self._folded(shape) > _MOST_FOLDED,
         }
         reason = next((reason for reason, failed in failures.items() if failed), None)
-        return Fit(points, self.eye_weights @ points, likeness, reason)
+        return Fit(points, self.eye_weights @ points, similarity, reason)
 
     def _attempt(self, photo: Photo, eyes: Shapes) -> tuple[Shapes, float]:
         crop = Crop.at(photo, eyes)
         planes = pyramid(crop.pixels, self.settings.bands)
         shape = self._refined(planes, self.whole.run(planes, SCALE * self.mean + CENTRE))
         edges = self.judge.maps([pyramid(crop.pixels, "grey")], shape[None])[0]
-        return crop.to_photo(shape), likeness_of(edges, self.usual_edges)
+        return crop.to_photo(shape), edge_similarity(edges, self.usual_edges)
 
     def _refined(self, planes: list[Array], shape: Shapes) -> Shapes:
-        """A part that strays keeps its place, and a point of two parts takes their mean."""
+        """Refine by parts. A part that strays keeps its place, and shared points take the mean."""
         moves, counts = np.zeros_like(shape), np.zeros(len(shape))
         reach = _MOST_PART_MOVE * np.abs(placement(self.mean, shape)[0])
         for part in self.parts:
@@ -121,12 +169,12 @@ class AAM(Parameters):
         return float(np.abs(after[before * after < 0]).sum() / np.abs(after).sum())
 
 
-def likeness_of(edges: Array, usual: Array) -> float:
+def edge_similarity(edges: Array, usual: Array) -> float:
     """The correlation of two orientation maps on the better half, as a shadow may hide one."""
     half = edges.shape[2] // 2
-    # What a cell has in every direction, or a direction in every cell, says little of a face.
+    # The means over directions and over cells say little about a face, so both are removed.
     maps = np.array([edges, usual])
     maps -= maps.mean(axis=1, keepdims=True)
     maps -= maps.mean(axis=(2, 3), keepdims=True)
-    sides = unit(np.array([maps[..., :half], maps[..., -half:]]).reshape(2, 2, -1))
-    return float(np.vecdot(sides[:, 0], sides[:, 1]).max())
+    halves = unit(np.array([maps[..., :half], maps[..., -half:]]).reshape(2, 2, -1))
+    return float(np.vecdot(halves[:, 0], halves[:, 1]).max())

@@ -16,26 +16,37 @@ _LABEL_WIDTH = 70
 
 
 def draw_modes(model: AAM) -> Image.Image:
-    """A row for each leading mode, from -2.5 to 2.5 standard deviations, and for each turn."""
-    look, shape, mean = model.appearance, model.whole.shape, model.mean
+    """Draw what a model has learnt about shape, identity, light and pose.
+
+    Args:
+        model: A trained appearance model.
+
+    Returns:
+        A grey picture with a row for each leading mode, from -2.5 to 2.5 standard deviations, and
+        rows for yaw and pitch, from -20 to 20 degrees.
+    """
+    appearance, shape, mean = model.appearance, model.whole.shape, model.mean
     moves = shape.basis[RIGID:] * shape.deviations[:, None]
     kinds = {
         "shape": [(move, 0) for move in moves],
-        "identity": list(zip(look.shape_of_identity, look.identity, strict=True)),
-        "light": [(0, light) for light in look.light],
+        "identity": list(zip(appearance.shape_of_identity, appearance.identity, strict=True)),
+        "light": [(0, light) for light in appearance.light],
     }
     rows = {
         f"{kind} {number}": [
-            (mean + a * _DEVIATIONS * move, look.mean + a * _DEVIATIONS * change) for a in _AMOUNTS
+            (mean + a * _DEVIATIONS * move, appearance.mean + a * _DEVIATIONS * change)
+            for a in _AMOUNTS
         ]
         for kind, modes in kinds.items()
         for number, (move, change) in enumerate(modes[:_MODES_A_KIND], 1)
     }
     for name, angles in zip(("yaw", "pitch"), MOST_DEGREES * np.eye(2), strict=True):
-        rows[name] = [(model.pose.turned(mean, a * angles), look.mean) for a in _AMOUNTS]
+        rows[name] = [(model.pose.turned(mean, a * angles), appearance.mean) for a in _AMOUNTS]
 
     canvas = Frame.around(mean, 40, 0.3)
-    tiles = np.block([[_face(look.frame, canvas, *face) for face in row] for row in rows.values()])
+    tiles = np.block(
+        [[_face(appearance.frame, canvas, *face) for face in row] for row in rows.values()]
+    )
     picture = Image.fromarray(np.pad(tiles, [(0, 0), (_LABEL_WIDTH, 0)], constant_values=255))
     for number, name in enumerate(rows):
         ImageDraw.Draw(picture).text((6, (number + 0.5) * canvas.size[1]), name, 0, anchor="lm")

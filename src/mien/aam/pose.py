@@ -17,13 +17,14 @@ from mien.aam.shapes import RIGID, ShapeModel, Shapes, aligned_to, as_points, ce
 from mien.errors import UsageError
 
 _TRUST_IN_PLAIN_HEAD = 0.05
-_MODEL_NOISE = 0.12  # Eye distances along any one direction that the frontal modes leave out.
+_MODEL_NOISE = 0.12  # The frontal modes miss this many eye distances along any direction.
 _USUAL_DEGREES = np.array([90, 8])  # A long nose passes for pitch, so pitch is believed less.
 _WIDEST_ESTIMATE = 45
 _ROUNDS = 4
 
 
 def check_angles(yaw: float, pitch: float = 0) -> None:
+    """Raise a `UsageError` if a turn exceeds `MOST_DEGREES` about either axis."""
     if not (abs(yaw) <= MOST_DEGREES and abs(pitch) <= MOST_DEGREES):
         raise UsageError(
             f"A face can be turned by at most {MOST_DEGREES} degrees, because hidden skin cannot "
@@ -38,6 +39,8 @@ def _terms(angles: Any) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class PoseModel:
+    """The frontal shapes, and how each point moves as a head turns."""
+
     frontal: ShapeModel
     moves: Shapes
     """Each point's displacement by sin yaw, 1 - cos yaw, sin pitch and 1 - cos pitch."""
@@ -58,7 +61,7 @@ class PoseModel:
             terms = _terms(angles[turned])
             upright = aligned_to(mean, shapes)
             own = [upright[level & (people == people[view])].mean(axis=0) for view in turned]
-            # Against the expected view, since the eye distance itself shrinks as a head turns.
+            # Shapes are aligned to the expected view, since turning shrinks the eye distance.
             expected = own + terms @ moves
             errors = np.array(list(map(aligned_to, expected, shapes[turned]))) - expected
             trust = _TRUST_IN_PLAIN_HEAD * len(turned) * np.diag([0.01, 1, 0.01, 1])
@@ -66,6 +69,7 @@ class PoseModel:
         return cls(frontal, moves)
 
     def displacement(self, angles: Any) -> Shapes:
+        """How far each point lies from its frontal place at (yaw, pitch), in eye distances."""
         return np.asarray(_terms(angles) @ self.moves)
 
     def angles(self, shape: Shapes) -> Array:
@@ -90,7 +94,7 @@ class PoseModel:
         return angles
 
     def turned(self, shape: Shapes, to: Any, start: Any = (0, 0)) -> Shapes:
-        """A shape that is seen at the angles `start`, at the angles `to`."""
+        """Turn a shape from the (yaw, pitch) `start` to the (yaw, pitch) `to`."""
         before, after = self.displacement([start, to])
         turn = placement(self.frontal.mean + before, shape)[0]
         return np.asarray(shape + turn * (after - before))

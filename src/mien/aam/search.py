@@ -17,8 +17,8 @@ Pyramids = Sequence[list[Array]]
 
 _BATCH = 16
 _LOG_CONTRAST = 0.35
-_RATIO_BLUR = 0.3  # Eye distances.
-_SHAPE_WEIGHT = 3  # Of a mode against one value of the texture, in ridge regression.
+_RATIO_BLUR = 0.3  # The unit is the distance between the eyes.
+_SHAPE_WEIGHT = 3  # In ridge regression, a shape mode is scaled by this against a texture value.
 _MOST_ROUNDS = 30
 _STEP_SIZES = np.array([[1], [0.5], [0.25], [0.125]])
 _LEAST_GAIN = 1e-3
@@ -44,17 +44,18 @@ class Sampler:
         return np.flatnonzero(pooled(self.frame.outside, self.cell) < 0.7 * self.frame.margin)
 
     def textures(self, pyramids: Pyramids, shapes: Shapes) -> Array:
+        """The standardised texture under each shape, of shape (faces, values)."""
         batches = [slice(start, start + _BATCH) for start in range(0, len(shapes), _BATCH)]
-        return np.vstack([self._vectors(self.maps(pyramids[b], shapes[b])) for b in batches])
+        return np.vstack([self._standardised(self.maps(pyramids[b], shapes[b])) for b in batches])
 
     def warped(self, pyramids: Pyramids, shapes: Shapes) -> Array:
-        """Of shape (faces, planes, height, width)."""
+        """The planes warped to the mean shape, of shape (faces, planes, height, width)."""
         halved = int(self.frame.scale <= SCALE / 2)
         planes = self.frame.warp([pyramid[halved] for pyramid in pyramids], shapes / 2**halved)
         return planes.reshape(*planes.shape[:3], -1).transpose(0, 3, 1, 2)
 
     def maps(self, pyramids: Pyramids, shapes: Shapes) -> Array:
-        """Of shape (faces, bands, rows, columns)."""
+        """The light-corrected, pooled bands, of shape (faces, bands, rows, columns)."""
         planes, lit = self.warped(pyramids, shapes), lit_planes(self.settings.bands)
         if self.settings.light in ("ratio", "histogram"):
             for plane in range(lit):
@@ -66,7 +67,7 @@ class Sampler:
         return pooled(planes, self.cell)
 
     def within(self, maps: Array) -> Array:
-        """From (..., rows, columns) to (..., cells inside)."""
+        """Keep the cells on the face, from (..., rows, columns) to (..., cells inside)."""
         return maps.reshape(*maps.shape[:-2], -1).take(self.inside, axis=-1)
 
     def contrasts(self, bands: Array) -> Array:
@@ -76,14 +77,14 @@ class Sampler:
             contrasts[:, : lit_planes(self.settings.bands)] = _LOG_CONTRAST
         return contrasts
 
-    def _vectors(self, maps: Array) -> Array:
+    def _standardised(self, maps: Array) -> Array:
         bands = self.within(maps)
         offsets = bands - bands.mean(axis=-1, keepdims=True)
         return np.asarray(offsets / self.contrasts(bands)[..., None]).reshape(len(maps), -1)
 
     @cached_property
     def _normaliser(self) -> Any:
-        from mien import light  # With scikit-learn, which the other variants do without.
+        from mien import light  # It loads scikit-learn, which the other variants do not need.
 
         ratio = self.settings.light == "ratio"
         normaliser = (
@@ -129,6 +130,7 @@ class Search:
     levels: tuple[Level, ...]
 
     def run(self, pyramid: list[Array], shape: Shapes) -> Shapes:
+        """Move a starting shape onto the face, through each level from coarse to fine."""
         for level in self.levels:
             if level.sampler.settings.update != "cascade":
                 shape = self.descend(level, pyramid, shape)[0]
@@ -151,12 +153,12 @@ class Search:
                 else:
                     tried = moved(self.shape, shape, step)
                 tried = self.shape.plausible(tried)
-                seen = level.evidence(self.shape, [pyramid], tried[None])
-                if (cost := float(level.residuals(seen)[0])) < costs[-1]:
+                new_evidence = level.evidence(self.shape, [pyramid], tried[None])
+                if (cost := float(level.residuals(new_evidence)[0])) < costs[-1]:
                     break
             else:
                 break
-            shape, evidence = tried, seen
+            shape, evidence = tried, new_evidence
             costs.append(cost)
             if cost > (1 - _LEAST_GAIN) * costs[-2]:
                 break

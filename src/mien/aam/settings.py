@@ -12,11 +12,22 @@ MOST_DEGREES = 20
 
 @dataclass(frozen=True)
 class Settings:
+    """The variant of appearance model to train.
+
+    Args:
+        bands: What the texture is made of: "orientations" (the log image's slopes in eight
+            directions), "grey", "rgb", "hill" (spread edges) or "hhg" (hue, hill and grey).
+        light: How light is handled: "model" (learnt from relit copies), "none", "ratio" (the ratio
+            image) or "histogram" (histogram fitting).
+        update: How a step is computed: "cascade" (a regression for each round), "regression" (a
+            Jacobian from differences) or "compositional" (inverse compositional).
+        components: Whether the eyes, the nose and the mouth are refined by models of their own.
+    """
+
     bands: str = BANDS[0]
     light: str = LIGHTS[0]
     update: str = UPDATES[0]
     components: bool = True
-    """Whether the eyes, the nose and the mouth are refined by models of their own."""
 
     def __post_init__(self) -> None:
         for name, known in (("bands", BANDS), ("light", LIGHTS), ("update", UPDATES)):

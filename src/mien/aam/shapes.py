@@ -18,22 +18,26 @@ RIGID = 4
 """The leading parameters, which shift, scale and turn."""
 _ROUNDS = 5
 _MOST_DEVIATIONS = 3
-_MARKING_NOISE = 0.02  # Of a shape's radius.
+_MARKING_NOISE = 0.02  # This is a share of a shape's radius.
 
 
 def as_complex(points: Array) -> Shapes:
+    """Convert points of shape (..., 2) to complex numbers x + iy."""
     return np.asarray(np.asarray(points, float) @ (1, 1j))
 
 
 def as_points(shapes: Shapes) -> Array:
+    """Convert complex numbers to points (x, y) along a new last axis."""
     return np.stack([shapes.real, shapes.imag], axis=-1)
 
 
 def as_matrix(turn: Any, shift: Any) -> Array:
+    """The 2 x 3 matrix of the similarity transform `turn * point + shift`."""
     return as_points(np.hstack([turn, 1j * turn, shift])).T
 
 
 def centred(shapes: Shapes) -> Shapes:
+    """Each shape moved so that the mean of its points is 0."""
     return np.asarray(shapes - shapes.mean(axis=-1, keepdims=True))
 
 
@@ -58,7 +62,7 @@ def procrustes_mean(shapes: Shapes) -> Shapes:
 
 
 def completed(shapes: Shapes) -> Shapes:
-    """With each hidden (NaN) point where it is most probable, given the others."""
+    """The shapes with each hidden (NaN) point where it is most probable, given the others."""
     hidden = np.isnan(shapes)
     whole = ~hidden.any(axis=1)
     mean = procrustes_mean(shapes[whole])
@@ -67,14 +71,14 @@ def completed(shapes: Shapes) -> Shapes:
     noise = _MARKING_NOISE**2 / len(mean)
     scatter = np.tensordot(deviations, deviations, (0, 0)) / len(deviations)
     for shape, lost in zip(filled[~whole], np.flatnonzero(~whole), strict=True):
-        seen = ~hidden[lost]
-        known = scatter[:, :, seen].reshape(len(mean), 2, -1)
-        among = known[seen].reshape(known.shape[2], -1)
-        gain = known[~seen] @ np.linalg.inv(among + noise * np.eye(len(among)))
-        turn, shift = placement(mean[seen], shape[seen])
+        visible = ~hidden[lost]
+        known = scatter[:, :, visible].reshape(len(mean), 2, -1)
+        among = known[visible].reshape(known.shape[2], -1)
+        gain = known[~visible] @ np.linalg.inv(among + noise * np.eye(len(among)))
+        turn, shift = placement(mean[visible], shape[visible])
         for _ in range(_ROUNDS):
-            offsets = as_points((shape[seen] - shift) / turn - mean[seen]).ravel()
-            shape[~seen] = turn * (mean[~seen] + as_complex(gain @ offsets)) + shift
+            offsets = as_points((shape[visible] - shift) / turn - mean[visible]).ravel()
+            shape[~visible] = turn * (mean[~visible] + as_complex(gain @ offsets)) + shift
             turn, shift = placement(mean, shape)
         filled[lost] = shape
     return filled
@@ -82,6 +86,8 @@ def completed(shapes: Shapes) -> Shapes:
 
 @dataclass(frozen=True, eq=False)
 class ShapeModel:
+    """A point distribution model: a mean shape and its linear modes of variation."""
+
     mean: Shapes
     """Upright, with the eyes at -0.5 and 0.5, so that lengths are in eye distances."""
     basis: Shapes
@@ -91,6 +97,7 @@ class ShapeModel:
 
     @classmethod
     def learn(cls, mean: Shapes, shapes: Shapes, energy: float) -> Self:
+        """Find the modes about `mean` that hold the share `energy` of the shapes' variance."""
         offsets = as_points(aligned_to(mean, shapes) - mean).reshape(len(shapes), -1)
         axes, values = principal_axes(offsets)
         count = min(count_holding(energy, values), int((values > 1e-12).sum()))
@@ -101,6 +108,7 @@ class ShapeModel:
         return cls(mean, basis, np.sqrt(values[:count] / len(shapes)))
 
     def project(self, offsets: Shapes) -> Array:
+        """The coordinates in `basis` of offsets from the mean shape."""
         return np.asarray((offsets @ self.basis.conj().T).real)
 
     def modes(self, shapes: Shapes) -> Array:

@@ -36,12 +36,13 @@ _CODES: dict[object, str] = {
 
 
 def read(path: Path) -> bytes:
+    """The bytes of a model file, or a `ModelError` if it is unreadable or too large."""
     with _FILE.reading(path):
         return path.read_bytes()
 
 
 def write(model: Parameters, path: Path) -> None:
-    """All of the file or none, so that a failure leaves an earlier model whole."""
+    """Write a model's file atomically, so that a failure leaves an earlier model whole."""
     arrays: dict[str, Any] = {_MARK: VERSION, **dict(_flattened(model, "model"))}
     try:
         # Given a name instead of an open file, NumPy would add ".npz" to any other suffix.
@@ -52,6 +53,7 @@ def write(model: Parameters, path: Path) -> None:
 
 
 def decode(kind: type[Model], data: bytes, label: str) -> Model:
+    """Build and check a model of class `kind` from a file's bytes, which errors call `label`."""
     retrain = "Make one with `mien aam train`."
     foreign = ModelError(f"{label} is not an appearance model of mien's. {retrain}")
     if not data.startswith(b"PK"):

@@ -50,10 +50,25 @@ def train(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> AAM:
-    """Learn from a folder of marked photos, or from a list of them.
+    """Learn an appearance model from marked photos.
 
-    `lights` is a folder of people under many lights; without it, lamps on a plain head stand in.
-    A cascade learns from `trials` displaced shapes, and takes time by their square or more.
+    Args:
+        faces: A folder for `read_marked`, or the marked photos themselves. It needs at least 3, and
+            of over 1,000 it uses an evenly spaced 1,000.
+        settings: The variant to train. None takes the default `Settings()`.
+        lights: A folder with a subfolder for each person, whose head is still under many lights.
+            With None, lamps on a plain head stand in.
+        trials: The number of displaced shapes from which a cascade learns. Time grows by their
+            square or more.
+        seed: The seed of the random displacements and lights.
+        progress: Called with the number of searches learnt (the whole face, then each part) and
+            their total.
+
+    Returns:
+        The trained model.
+
+    Raises:
+        DataError: The landmarks or photos are unusable. The message says which.
     """
     marked = read_marked(faces) if isinstance(faces, str | os.PathLike) else faces
     settings, random = settings or Settings(), np.random.default_rng(seed)
@@ -108,7 +123,7 @@ def _upright_mean(marked: Sequence[Marked], shapes: Shapes) -> tuple[Shapes, Arr
     """The mean shape with its eyes at `EYES`, and the weights that give the eyes."""
     mean, cascade = procrustes_mean(shapes), Cascade()
 
-    def seen_eyes(number: int) -> list[Shapes]:
+    def detected_eyes(number: int) -> list[Shapes]:
         shape, centre = shapes[number], as_points(shapes[number].mean())
         try:
             faces = cascade.detect(opened(marked[number].photo))
@@ -118,13 +133,13 @@ def _upright_mean(marked: Sequence[Marked], shapes: Shapes) -> tuple[Shapes, Arr
         return [aligned_to(mean, shape, as_complex(face.eyes)) for face in own]
 
     sample = spread_out(len(marked), _MOST_DETECTED).tolist()
-    seen = [eyes for found in ordered_map(seen_eyes, sample) for eyes in found]
-    if not seen:
+    detected = [eyes for found in ordered_map(detected_eyes, sample) for eyes in found]
+    if not detected:
         raise DataError(
             f"No face was found under the landmarks, such as those of {marked[0].label}, so the "
             "eyes are unknown. Check that the points belong to these photos."
         )
-    eyes = as_complex(np.median(as_points(np.array(seen)), axis=0))
+    eyes = as_complex(np.median(as_points(np.array(detected)), axis=0))
     weights = anatomy.eye_weights(aligned_to(EYES, eyes, mean))
     return aligned_to(EYES, weights @ mean, mean), weights
 

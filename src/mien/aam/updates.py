@@ -29,8 +29,10 @@ _JITTER = 0.7
 
 @dataclass(frozen=True)
 class Plan:
+    """The resolutions, margin and shape variance with which a search is trained."""
+
     levels: tuple[tuple[int, int], ...]
-    """For each: pixels an eye distance, and the rounds of a cascade."""
+    """For each level, the pixels in one eye distance and the rounds of a cascade."""
     margin: float
     energy: float
     """The share of the shapes' variance that a cascade keeps."""
@@ -48,9 +50,11 @@ class Views:
     """For a relit view the same one in its own light, and for the others itself."""
 
     def of(self, chosen: Labels) -> tuple[list[list[Array]], Shapes]:
+        """The pyramids and the shapes of the chosen views."""
         return [self.pyramids[view] for view in chosen], self.shapes[chosen]
 
     def sample(self, most: int, relit: bool = False) -> Labels:
+        """The indices of up to `most` evenly spaced views, among the relit or the other ones."""
         views = np.flatnonzero((self.unlit != np.arange(len(self.unlit))) == relit)
         return views[spread_out(len(views), most)]
 
@@ -81,7 +85,7 @@ def learn_search(
 
 
 def leading_axes(rows: Array, most: int, energy: float = 1) -> tuple[Array, Array]:
-    """Orthonormal rows, and the standard deviation along each."""
+    """Up to `most` principal axes that hold `energy`, and the standard deviation along each."""
     axes, values = principal_axes(rows)
     count = min(most, count_holding(energy, values))
     return axes[:count].astype(np.float32), np.sqrt(values[:count] / max(1, len(rows)))
@@ -99,7 +103,7 @@ def _texture_model(settings: Settings, frame: Frame, views: Views) -> Level:
     if len(relit := views.sample(_MOST_TEXTURES, relit=True)):
         changes = sampler.textures(*views.of(relit))
         changes -= sampler.textures(*views.of(views.unlit[relit]))
-        # Not centred, so that no light term means the training photos' own light.
+        # The changes are not centred, so that zero stands for the training photos' own light.
         light = leading_axes(changes - changes @ basis.T @ basis, LIGHT_MODES)[0]
         basis = np.vstack([basis, light])
     return Level(sampler, mean, basis, np.zeros(0))
@@ -123,7 +127,7 @@ def _cascade_round(
     def wanted(shapes: Shapes) -> Array:
         return model.project((truths - shapes) / placement(model.mean, shapes)[0])
 
-    # The trials on one face soon agree; other faces' errors keep them apart.
+    # The trials on one face would soon coincide, so other trials' errors are added as jitter.
     signs = random.choice([-_JITTER, _JITTER], (len(shapes), 1))
     shaken = moved(model, shapes, signs * random.permutation(wanted(shapes)))
     evidence = level.evidence(model, pyramids, shaken)

@@ -1,4 +1,4 @@
-"""Scoring vectors against people."""
+"""Scoring features or embeddings against people."""
 
 import lazy_loader
 

@@ -15,8 +15,11 @@ _WINDOWS_A_PRODUCT = 512
 class TemplateCorrelation(Classifier):
     """Scores a class by the best correlation with any of its images, from -1 to 1.
 
-    A probe may move by `shift` pixels each way, and by at most a quarter of its side. The score
-    ignores positive gain and offset, and is 0 for a flat image.
+    The score ignores positive gain and offset, and is 0 for a flat image.
+
+    Args:
+        shift: How many pixels a probe may move each way, limited to a quarter of its side.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, shift: int = 2, shape: Shape | None = None) -> None:

@@ -40,9 +40,14 @@ def jets(image: Array) -> Array:
 class BunchGraphMatching(Classifier):
     """Fits a graph to each face, and scores the mean similarity of matching nodes, from 0 to 1.
 
-    `grid` is the (rows, columns) of nodes. The bunch holds the jets of up to `bunch` training
-    faces. A graph is placed rigidly and then bent, with no node moving over `reach` pixels along
-    an axis. `stiffness` is the price of stretching an edge by its own length.
+    A graph is placed rigidly and then bent.
+
+    Args:
+        grid: The (rows, columns) of nodes.
+        bunch: The most training faces whose jets the bunch holds.
+        reach: The farthest that a node moves along an axis, from 0 to 32 pixels.
+        stiffness: The cost, in similarity, of stretching an edge by its own length.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -84,7 +89,14 @@ class BunchGraphMatching(Classifier):
         return (best / self.nodes_[..., 0].size).clip(0, 1)
 
     def locate(self, X: ArrayLike) -> Labels:
-        """Where the nodes settle, as (x, y) in pixels: of shape (images, rows, columns, 2)."""
+        """Find where the graph's nodes settle on each face.
+
+        Args:
+            X: Images of the size that was given to `fit`.
+
+        Returns:
+            The nodes as (x, y) in pixels, of shape (images, rows, columns, 2).
+        """
         return np.array([self._placed(jets(image)) for image in self._images(X)])[..., ::-1] * STEP
 
     def _graphs(self, images: Array) -> Array:
@@ -93,29 +105,29 @@ class BunchGraphMatching(Classifier):
     def _placed(self, field: Array) -> Labels:
         span = np.arange(-(self.reach // STEP), self.reach // STEP + 1)
         moves = np.stack(np.meshgrid(span, span), axis=-1).reshape(-1, 2)
-        moves = moves[np.argsort((moves**2).sum(axis=1), kind="stable")]  # A tie stays put.
+        moves = moves[np.argsort((moves**2).sum(axis=1), kind="stable")]  # Ties go to short moves.
         places = np.clip(self.nodes_[:, :, None] + moves, 0, np.subtract(field.shape[:2], 1))
-        likeness = (_at(field, places) @ self.bunch_).max(axis=-1)
+        similarity = (_at(field, places) @ self.bunch_).max(axis=-1)
 
-        edge_squared = field[..., 0].size / likeness[..., 0].size
+        edge_squared = field[..., 0].size / similarity[..., 0].size
         strain = self.stiffness * ((moves[:, None] - moves) ** 2).sum(axis=2) / edge_squared
-        # Moving one node at a time would never leave the rigid placement. So each node spreads its
-        # bets over all moves, against its neighbours' bets, and the bets are narrowed by degrees.
-        bets = np.zeros_like(likeness)
-        bets[..., likeness.sum(axis=(0, 1)).argmax()] = 1
-        colours = np.indices(likeness.shape[:2]).sum(axis=0)[..., None] % 2
+        # Moving one node at a time would never leave the rigid placement, so this is mean-field
+        # annealing: each node holds a probability for every move, which sharpens as it cools.
+        beliefs = np.zeros_like(similarity)
+        beliefs[..., similarity.sum(axis=(0, 1)).argmax()] = 1
+        colours = np.indices(similarity.shape[:2]).sum(axis=0)[..., None] % 2
         for turn, temperature in enumerate(_TEMPERATURES):
-            pull = np.pad(bets @ strain, ((1, 1), (1, 1), (0, 0)))
+            pull = np.pad(beliefs @ strain, ((1, 1), (1, 1), (0, 0)))
             cost = pull[:-2, 1:-1] + pull[2:, 1:-1] + pull[1:-1, :-2] + pull[1:-1, 2:]
-            merit = likeness - cost / 2  # A grid has two edges for each node.
+            merit = similarity - cost / 2  # A grid has two edges for each node.
             # Nodes of one chessboard colour share no edge, so they can all change at once.
-            bets = np.where(colours == turn % 2, softmax(merit / temperature, axis=2), bets)
-        chosen = bets.argmax(axis=2)
+            beliefs = np.where(colours == turn % 2, softmax(merit / temperature, axis=2), beliefs)
+        chosen = beliefs.argmax(axis=2)
         return np.take_along_axis(places, chosen[..., None, None], axis=2)[:, :, 0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # On data that are not images.
+        tags.classifier_tags.poor_score = True  # scikit-learn's test data are not images.
         return tags
 
 

@@ -17,10 +17,12 @@ def by_class(labels: Labels) -> tuple[Labels, Labels]:
 
 
 class NearestNeighbour(Classifier):
-    """Scores a class by its closest sample: minus the "euclidean" distance, or the "cosine".
+    """Scores a class by its closest training sample.
 
-    With `groups`, a row is cut into that many equal consecutive slices. Their distances are added,
-    or their cosines averaged.
+    Args:
+        metric: "euclidean" scores minus the distance, and "cosine" the cosine of the angle.
+        groups: The number of equal consecutive slices into which a row is cut. Their distances are
+            added, or their cosines averaged.
     """
 
     def __init__(self, metric: str = "euclidean", groups: int = 1) -> None:
@@ -63,7 +65,13 @@ class NearestNeighbour(Classifier):
 
 
 class NearestMean(NearestNeighbour):
-    """Scores a class by its mean sample, with the settings of `NearestNeighbour`."""
+    """Scores a class by the mean of its training samples.
+
+    Args:
+        metric: "euclidean" scores minus the distance, and "cosine" the cosine of the angle.
+        groups: The number of equal consecutive slices into which a row is cut. Their distances are
+            added, or their cosines averaged.
+    """
 
     def _templates(self, rows: Array, labels: Labels) -> tuple[Array, Labels]:
         means = class_means(rows, labels)

@@ -17,10 +17,16 @@ _MOST_WEIGHTS = 10_000_000  # L-BFGS keeps some 30 copies of them.
 
 
 class NeuralNetwork(Classifier):
-    """One hidden layer of tanh units and a softmax, fitted by L-BFGS with weight decay `alpha`.
+    """One hidden layer of tanh units and a softmax, fitted by L-BFGS.
 
     The scores are the softmax outputs. They sum to 1 whoever is shown, so they rank the known
     people well and tell little about strangers.
+
+    Args:
+        hidden: The number of hidden units. Times the features, it may be at most 10 million.
+        alpha: The strength of the weight decay (an L2 penalty).
+        max_iter: The most iterations of L-BFGS. Reaching it gives no warning.
+        random_state: The seed of the initial weights.
     """
 
     def __init__(
@@ -42,7 +48,7 @@ class NeuralNetwork(Classifier):
             )
         self.classes_, labels = encode_labels(y, len(rows))
         self.mean_ = rows.mean(axis=0)
-        # One scale for all features, or the last components would be as loud as the first.
+        # All features share one scale, so that the last components stay weaker than the first.
         self.scale_ = float((rows - self.mean_).std()) or 1.0
         network = MLPClassifier(
             (self.hidden,),

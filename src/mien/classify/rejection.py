@@ -18,13 +18,24 @@ _NAMES = ("unknown", "not a face")
 class Rejection(Classifier):
     """Lets a classifier, or a pipeline that ends in one, decline to give a name.
 
-    People are held out in `folds` groups and shown as strangers to a model fitted without them.
-    `threshold_` is the score that `false_alarms` of their photos exceed; 1 rejects nobody. Given
-    a `face_space` such as `Eigenfaces()`, `face_threshold_` is the distance from it that
-    `missed_faces` of them exceed. This way of setting the thresholds is a reconstruction.
+    Groups of people are held out and shown as strangers to a model fitted without them. This way of
+    setting the thresholds is a reconstruction.
 
-    `predict` answers `unknown_` or `not_a_face_`. They are "unknown" and "not a face" among names.
-    Among numbers they are -1 and -2, or the two below the lowest label if that is negative.
+    Args:
+        estimator: A classifier with `scores`, or a pipeline that ends in one. It is cloned.
+        face_space: An estimator with `distance_from_face_space`, such as `Eigenfaces()`. With None,
+            every sample counts as a face.
+        false_alarms: The share of strangers' photos that may be named, which is the false positive
+            identification rate (FPIR). 1 rejects nobody.
+        missed_faces: The share of real faces that may be called "not a face".
+        folds: The number of groups, at least 2.
+
+    Attributes:
+        threshold_: The best score that `false_alarms` of the held-out photos exceed.
+        face_threshold_: The distance from `face_space` that `missed_faces` of them exceed.
+        unknown_: The answer for a stranger: "unknown" among names, and among numbers -1, or one
+            below the lowest label if that is negative.
+        not_a_face_: The answer for what is no face: "not a face", or one below `unknown_`.
     """
 
     def __init__(
@@ -72,6 +83,14 @@ class Rejection(Classifier):
         return _scores(self.estimator_, samples)
 
     def is_face(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """Tell which samples lie close enough to the face space.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            A boolean for each sample. Without a `face_space`, all are True.
+        """
         samples = self._samples(X)
         if self.face_space is None:
             return np.ones(len(samples), bool)
@@ -80,13 +99,29 @@ class Rejection(Classifier):
         )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Name each sample, or decline to.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            For each sample a label from `classes_`, or `unknown_`, or `not_a_face_`.
+        """
         scores, count = self.scores(X), len(self.classes_)
         chosen = np.where(scores.max(axis=1) > self.threshold_, scores.argmax(axis=1), count)
         answers = np.append(self.classes_, [self.unknown_, self.not_a_face_])
         return answers[np.where(self.is_face(X), chosen, count + 1)]
 
     def verify(self, X: ArrayLike, claimed: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each sample is a face that passes the threshold for its claimed label."""
+        """Check each sample against the identity that is claimed for it.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+            claimed: One label from `classes_` for each sample.
+
+        Returns:
+            For each sample, whether it is a face whose score for that label exceeds `threshold_`.
+        """
         scores, claims = self.scores(X), np.reshape(claimed, (-1, 1)) == self.classes_
         if len(claims) != len(scores) or not claims.any(axis=1).all():
             raise UsageError("Each sample needs one claimed label from among classes_.")

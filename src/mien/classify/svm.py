@@ -23,11 +23,16 @@ _MOST_STEPS = 5_000_000  # Where classes overlap, the steps grow in proportion t
 
 
 class OneVsRestSVM(Classifier):
-    """Scores are decision values, not probabilities. Takes at most 5,000 samples.
+    """A support vector machine for each class against the rest, for at most 5,000 samples.
 
-    Features are centred and scaled together to a mean variance of 1. `C` defaults to 1 for the
-    "linear" kernel and 10 for "rbf", and `gamma` to 1 / features. A lone class has no rest to be
-    set against, so it is scored by minus the distance to its mean.
+    Scores are decision values, not probabilities. Features are centred and scaled together to a
+    mean variance of 1. A lone class has no rest to be set against, so it is scored by minus the
+    distance to its mean.
+
+    Args:
+        kernel: "linear" or "rbf".
+        C: The penalty for a sample inside the margin. None takes 1 for "linear" and 10 for "rbf".
+        gamma: The factor on the squared distance in the "rbf" kernel. None takes 1 / features.
     """
 
     def __init__(
@@ -54,7 +59,7 @@ class OneVsRestSVM(Classifier):
         coefficients = np.zeros((len(self.classes_), len(rows)))
         self.intercept_ = np.zeros(len(self.classes_))
         if len(self.classes_) > 1:
-            kernel = self._kernel(scaled, scaled)  # Computed once for all the machines.
+            kernel = self._kernel(scaled, scaled)  # All the machines share this matrix.
             price = self.C or _DEFAULT_C[self.kernel]
             machine = SVC(kernel="precomputed", C=price, max_iter=_MOST_STEPS)
             for label, row in enumerate(coefficients):

@@ -1,4 +1,4 @@
-"""Cosine to each person's mean vector."""
+"""Cosine to each person's mean embedding."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,19 @@ from mien._core.linalg import Array, Fitted, Labels, class_means, unit
 
 @dataclass(frozen=True)
 class MeanTemplates:
-    """A mean cancels the noise of single photos, and search costs one product a person."""
+    """A matcher that scores by the cosine to each person's mean embedding.
 
-    def fit(self, vectors: Array, labels: Labels) -> Fitted:
-        return self.templates({}, class_means(vectors, labels))
+    A mean cancels the noise of single photos, and search costs one product a person.
+    """
+
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted:
+        """Make a template for each label, from 0 up."""
+        return self.templates({}, class_means(embeddings, labels))
 
     def templates(self, fitted: Fitted, means: Array) -> Fitted:
+        """Scale mean embeddings to length 1. This matcher needs nothing from `fitted`."""
         return {"templates": unit(means)}
 
-    def scores(self, fitted: Fitted, vectors: Array) -> Array:
-        """For vectors of length 1."""
-        return vectors @ fitted["templates"].T
+    def scores(self, fitted: Fitted, embeddings: Array) -> Array:
+        """The cosines, of shape (embeddings, people), for embeddings of length 1."""
+        return embeddings @ fitted["templates"].T

@@ -23,9 +23,13 @@ _CROP_EYES = np.array([(-0.182, -0.077), (0.182, -0.077)])
 
 
 class Cascade(Detector):
-    """Its points are the pupils. Where none show, the typical eyes of the box stand in for them.
+    """A detector of frontal faces whose landmarks are the pupils.
 
-    `xml` is the text of an OpenCV cascade file, by default OpenCV's own for frontal faces.
+    Where no pupils show, the typical eyes of the box stand in for them.
+
+    Args:
+        xml: The text of an OpenCV cascade file, which is checked on first use. None takes OpenCV's
+            own cascade for frontal faces.
     """
 
     sure_confidence = 0.25

@@ -13,7 +13,7 @@ _CATEGORIES = {"HAAR": 0, "LBP": 256}
 
 
 def check_cascade(xml: str) -> None:
-    """Raises a `ValueError` that says what is wrong."""
+    """Raise a `ValueError` that says what is wrong, unless OpenCV can safely run the cascade."""
     storage = cv2.FileStorage()
     try:
         _require(storage.open(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY), "its XML")

@@ -32,19 +32,22 @@ class Detection:
 
     @property
     def eyes(self) -> Array:
+        """The eyes as (x, y), of shape (2, 2), the viewer's left first."""
         return self.points[:2]
 
     @property
     def steady_eyes(self) -> Array:
-        """The mean of two estimates is steadier than either."""
+        """The mean of `eyes` and any `typical_eyes`, which is steadier than either."""
         return self.eyes if self.typical_eyes is None else (self.eyes + self.typical_eyes) / 2
 
     @property
     def size(self) -> float:
+        """The longer side of the box, in pixels."""
         return float(max(self.box[2:] - self.box[:2]))
 
     @property
     def centre(self) -> Array:
+        """The centre of the box, as (x, y)."""
         return (self.box[:2] + self.box[2:]) / 2
 
 
@@ -61,10 +64,25 @@ class Detector(Protocol):
         return
 
     def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
-        """Every face. If the photo is known to be `upright`, no time goes into turning it."""
+        """Find every face in a photo.
+
+        Args:
+            photo: The opened photo.
+            upright: Whether the faces are known to be upright, so that no turn is tried.
+
+        Returns:
+            A detection for each face, which may be none.
+        """
 
     def whole(self, photo: Photo) -> Detection:
-        """The face of a photo that is known to be cropped to one."""
+        """Locate the face of a photo that is known to be cropped to one.
+
+        Args:
+            photo: The opened photo.
+
+        Returns:
+            A detection whose box is the whole photo.
+        """
 
 
 def non_maximum_suppression(boxes: Array, confidences: Array) -> list[int]:

@@ -31,10 +31,11 @@ _SURE_HITS = 10
 _SAME_EYE = 6
 
 # How far a pupil strays, along x and y, from the cascades' eye and from the typical one.
-_SEEN_SPREAD, _TYPICAL_SPREAD = (1.7, 1.5), (4.0, 4.0)
+_DETECTED_SPREAD, _TYPICAL_SPREAD = (1.7, 1.5), (4.0, 4.0)
 _WEIGHTS = {"dark": 2.5, "valley": 0.5, "glint": 3, "separability": 1, "sides": 3.5}
 _BELOW_THE_DARKEST = 0.8  # The lashes and the lid's shadow darken the top of an iris.
-_LEAST_SEPARABILITY = 0.45  # Of a disc that passes for an iris though no cascade sees an eye.
+# Where no cascade detects an eye, a disc needs this separability to count as an iris.
+_LEAST_SEPARABILITY = 0.45
 _LAM, _TAU = 0.5, 0.5
 
 _Y, _X = np.mgrid[-7:8, -7:8]
@@ -48,9 +49,14 @@ _OFFSETS = np.stack(np.meshgrid(*(np.arange(side) - side // 2 for side in _SEARC
 
 
 def find_pupils(photo: Photo, box: Array) -> Array | None:
-    """The pupils in a frontal face's box, the viewer's left first; None unless both eyes show.
+    """Locate the pupils of a frontal face. For a closed eye it gives the lids' middle, or None.
 
-    For a closed eye it gives the middle of the lids, or None.
+    Args:
+        photo: The opened photo.
+        box: The face's box x1, y1, x2, y2 in pixels, framed as `Cascade` frames it.
+
+    Returns:
+        The pupils as (x, y), of shape (2, 2), the viewer's left first; None unless both eyes show.
     """
     scale = _BOX_WIDTH / (box[2] - box[0])
     pupils = []
@@ -88,9 +94,8 @@ def iris_sides(image: Array) -> Array:
     """
     slopes = gradient(image, _LAM, _TAU)
     strength = np.hypot(*slopes)
-    across = steer(slopes, 0) / (
-        strength + 0.7 * strength.mean() + 1e-6
-    )  # Strong edges count alike.
+    # Dividing by the strength makes all strong edges count about equally.
+    across = steer(slopes, 0) / (strength + 0.7 * strength.mean() + 1e-6)
     across = across.astype(np.float32)
     return np.minimum(_average(across, _SIDE), _average(-across, _SIDE[:, ::-1]))
 
@@ -100,7 +105,7 @@ def _pupil(patch: Pixels) -> Array | None:
         return None
     image = np.sqrt(patch.astype(np.float32) + 4)
     eye = _eye(image)
-    centre, spread = (_TYPICAL, _TYPICAL_SPREAD) if eye is None else (eye, _SEEN_SPREAD)
+    centre, spread = (_TYPICAL, _TYPICAL_SPREAD) if eye is None else (eye, _DETECTED_SPREAD)
     centre_pixel = centre.round()
     places = centre_pixel + _OFFSETS
     cues = _cues(np.asarray(cv2.getRectSubPix(image, _SEARCHED, tuple(centre_pixel))))

@@ -20,7 +20,7 @@ LEANING = math.radians(25)
 """A face with more roll than this is not upright."""
 
 _SIDE, _FACE = 128, 80
-# A first pass this sure and this level needs no second.
+# A detection with at least this score and less than this roll needs no refinement.
 _CLEAR_SCORE, _LEVEL = 0.925, math.radians(7)
 # No face reaches this score unless it is about upright.
 _UPRIGHT_SCORE = 0.9
@@ -28,7 +28,7 @@ _UPRIGHT_SCORE = 0.9
 _LEAST_TURNED_SCORE, _LEAST_GAIN = 0.85, 0.02
 _LEAST_PROMISING_SCORE = 0.6
 # YuNet's landmarks show only about this share of a face's roll.
-_ROLL_SEEN = 0.35
+_ROLL_SHARE = 0.35
 _SETTLED, _LONGEST_STEP, _QUARTER = math.radians(8), math.radians(35), math.pi / 2
 _MOST_ROUNDS = 4
 # The landmarks of all candidates this close to the best score are averaged.
@@ -36,10 +36,13 @@ _NEARLY_BEST = 0.1
 
 
 class Refiner:
+    """Runs YuNet again on an upright crop of a face, to improve its landmarks."""
+
     def __init__(self, model: Model) -> None:
         self._network = YuNetNetwork(model, _SIDE)
 
     def load(self) -> None:
+        """Load the network now instead of on first use."""
         self._network.load()
 
     def __call__(self, photo: Photo, first: Array, may_be_turned: bool) -> Array:
@@ -64,7 +67,7 @@ class Refiner:
         """Turn the crop until the face stands upright in it. `face` was found at `angle`."""
         best = None
         for _ in range(_MOST_ROUNDS):
-            step = math.remainder(roll(face) - angle, math.tau) / _ROLL_SEEN
+            step = math.remainder(roll(face) - angle, math.tau) / _ROLL_SHARE
             if best is not None and abs(step) < _SETTLED:
                 break
             angle += min(max(step, -_LONGEST_STEP), _LONGEST_STEP)
@@ -94,11 +97,15 @@ class Refiner:
 
 
 def is_clear(candidate: Array) -> bool:
+    """Whether a candidate is so confident and level that it needs no refinement."""
     return bool(candidate[SCORE] >= _CLEAR_SCORE and abs(roll(candidate)) < _LEVEL)
 
 
 def roll(candidate: Array) -> float:
-    """Clockwise, in radians. The line from eyes to mouth stays true when a head turns aside."""
+    """A face's clockwise roll in radians, from the lines across it and from eyes to mouth.
+
+    The line from eyes to mouth stays true when a head turns aside.
+    """
     x1, y1, x2, y2, _, _, x3, y3, x4, y4 = candidate[POINTS].tolist()
     across, down = (
         complex(x2 - x1 + x4 - x3, y2 - y1 + y4 - y3),

@@ -18,14 +18,14 @@ _NO_CASCADES = (
     "pip install --force-reinstall opencv-contrib-python-headless"
 )
 _NOT_A_CASCADE = "This is not an OpenCV cascade in XML, such as `mien cascade train` writes."
-_FINER = 4  # OpenCV merges in whole numbers.
+_FINER = 4  # OpenCV merges boxes in whole numbers, so they are scaled up to keep precision.
 
 
 class Scanner:
     """Runs the cascade whose XML text `read` returns. Nothing is read before it is needed."""
 
     def __init__(self, read: Callable[[], str], trusted: bool = False) -> None:
-        # A classifier keeps the picture that it is scanning.
+        # A classifier holds the picture that it is scanning, so each thread borrows its own.
         self._classifiers = Pool(lambda: _parse(read(), trusted))
 
     @classmethod
@@ -42,11 +42,12 @@ class Scanner:
 
     @property
     def window(self) -> int:
-        """The width of the smallest thing that it finds."""
+        """The width in pixels of the cascade's window, which is the smallest that it detects."""
         with self._classifiers.borrowed() as classifier:
             return classifier.getOriginalWindowSize()[0]
 
     def load(self) -> None:
+        """Read and parse the cascade now instead of on first use."""
         with self._classifiers.borrowed():
             pass
 

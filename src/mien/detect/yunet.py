@@ -43,6 +43,12 @@ _TYPICAL_POINTS = np.array([(0.3, 0.4), (0.7, 0.4), (0.5, 0.6), (0.34, 0.77), (0
 
 
 class YuNet(Detector):
+    """A neural detector with five landmarks, which also finds turned faces.
+
+    Args:
+        model: The YuNet weights, which are loaded on first use.
+    """
+
     landmarks = FIVE_POINTS
     sure_confidence = _SURE_SCORE
 
@@ -62,7 +68,7 @@ class YuNet(Detector):
 
     def whole(self, photo: Photo) -> Detection:
         size = np.array(photo.size, float)
-        found = _Scan(self._network, photo).from_afar(brighten=is_dark(photo.scaled(1)))
+        found = _Scan(self._network, photo).with_margin(brighten=is_dark(photo.scaled(1)))
         faces = self._refined(photo, best_of_each(found)[:1])
         points = faces[0, POINTS].reshape(5, 2) if len(faces) else _TYPICAL_POINTS * size
         return Detection(np.array([0, 0, *size]), points, 1, eyes_found=bool(len(faces)))
@@ -70,12 +76,15 @@ class YuNet(Detector):
     def _turned_faces(self, photo: Photo) -> Array:
         """The sure faces in the quarter turn that suits the photo best."""
         scans = [_Scan(self._network, photo, turns) for turns in (1, 2, 3)]
-        score, scan = max(((scan.glance(), scan) for scan in scans), key=lambda pair: pair[0])
+        score, scan = max(((scan.quick_score(), scan) for scan in scans), key=lambda pair: pair[0])
         faces = self._refined(photo, scan.faces()) if score >= _SURE_SCORE else np.zeros((0, 15))
         return faces[faces[:, SCORE] >= _SURE_SCORE]
 
     def _refined(self, photo: Photo, faces: Array) -> Array:
-        """`faces` come most confident first. The small ones of a crowd stand as that one does."""
+        """Refine the doubtful faces, which come most confident first.
+
+        Quarter turns are tried only for the first face and for large ones.
+        """
         lengths = sizes(faces).tolist()
         doubtful = [
             row
@@ -105,25 +114,25 @@ class _Scan:
         found = self._at(scale)
         small = sizes(found) * scale < _SMALL_FACE
         if scale < 1 and (small.any() or not _any_reach(found, LEAST_SCORE)):
-            # Where both passes see a small face, the closer one places it better.
+            # Where both passes detect a small face, the closer one places it better.
             found[small, SCORE] = np.minimum(found[small, SCORE], LEAST_SCORE)
             found = np.vstack([found, self._at(scale * 2)])
         while min(self.photo.size) * scale > _LARGEST_FACE:
             scale /= 4
             found = np.vstack([found, self._at(scale)])
         if not _any_reach(found, _SURE_SCORE):
-            found = np.vstack([found, self.from_afar()])
+            found = np.vstack([found, self.with_margin()])
         if not _any_reach(found, LEAST_SCORE) and is_dark(self.photo.scaled(first)):
             found = self._at(first, brighten=True)
         return best_of_each(found[found[:, SCORE] >= LEAST_SCORE])
 
-    def glance(self) -> float:
+    def quick_score(self) -> float:
         """The best score of one cheap pass."""
         scale = min(1, math.sqrt(_TURNED_PASS_PIXELS / math.prod(self.photo.size)))
         tight = max(self.photo.size) < 2 * _CLOSE_UP_SIDE
         return float(self._at(scale, tight * _CLOSE_UP_SIDE // 3)[:, SCORE].max(initial=0))
 
-    def from_afar(self, brighten: bool = False) -> Array:
+    def with_margin(self, brighten: bool = False) -> Array:
         """A face that is cropped tightly shows only once it has a margin."""
         found = self._at(_CLOSE_UP_SIDE / max(self.photo.size), _CLOSE_UP_SIDE // 3, brighten)
         return found[sizes(found) >= min(self.photo.size) / 2]
@@ -142,9 +151,9 @@ def _first_scale(size: tuple[int, int]) -> float:
     pixels = size[0] * size[1]
     if pixels <= _FULL_SIZE_UP_TO_PIXELS:
         return 1
-    # Powers of two, because a JPEG decodes to those directly.
+    # The scale is a power of two, because a JPEG decodes to those sizes directly.
     scale = 0.5 ** max(1, math.ceil(math.log(pixels / _FIRST_PASS_PIXELS, 4)))
-    # Below a quarter of the working size, a face that could be named would leave no hint.
+    # Below a quarter of the working size, a face that could be named would give no candidate.
     return max(scale, 1 / 4 / least_shrink(size))
 
 

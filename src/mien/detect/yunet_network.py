@@ -27,6 +27,7 @@ class YuNetNetwork:
         self._network = Network(model, side, _OUTPUTS)
 
     def load(self) -> None:
+        """Load the network now instead of on first use."""
         self._network.load()
 
     def __call__(self, pixels: Pixels) -> Array:
@@ -43,6 +44,7 @@ def sizes(candidates: Array) -> Array:
 
 
 def centres(candidates: Array) -> Array:
+    """The centre (x, y) of each candidate's box."""
     return (candidates[:, 1:3] + candidates[:, 3:5]) / 2
 
 
@@ -56,11 +58,12 @@ def moved(candidates: Array, matrix: Array) -> Array:
 
 
 def best_of_each(candidates: Array) -> Array:
-    """Non-maximum suppression."""
+    """The most confident candidate on each face, by non-maximum suppression."""
     return candidates[non_maximum_suppression(candidates[:, BOX], candidates[:, SCORE])]
 
 
 def as_detection(candidate: Array) -> Detection:
+    """Convert a candidate's row to a `Detection`."""
     return Detection(candidate[BOX], candidate[POINTS].reshape(5, 2), float(candidate[SCORE]))
 
 

@@ -14,18 +14,21 @@ from mien.edges.filters import as_image
 from mien.edges.maps import Mask
 from mien.errors import UsageError
 
-# Sides before corners, or a walk would cut corners and strand their pixels.
+# Side neighbours come first, since a diagonal step would leave the corner pixel behind.
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 _LEAST_LOOP = 8
-_CHORD = 3  # Pixels over which a direction is measured; single steps only tell the staircase.
+_CHORD = 3  # A direction is measured over this many pixels, since single steps are jagged.
 
 
 class Contour(NamedTuple):
+    """A chain of edge pixels."""
+
     points: Labels
     """(x, y) in order, each beside the one before."""
 
     @property
     def closed(self) -> bool:
+        """Whether the chain has at least 8 pixels and its ends touch."""
         points = self.points
         return len(points) >= _LEAST_LOOP and bool(np.abs(points[0] - points[-1]).max() <= 1)
 
@@ -38,7 +41,14 @@ class Contour(NamedTuple):
 
 
 def trace(edges: ArrayLike) -> list[Contour]:
-    """Chains that hold each pixel of a thin edge map once. A branch is a contour of its own."""
+    """Follow the edges of a map into chains. A branch is a contour of its own.
+
+    Args:
+        edges: A thin edge map of shape (height, width), nonzero on the edges.
+
+    Returns:
+        Contours that together hold each edge pixel once.
+    """
     starts = [(x, y) for y, x in np.argwhere(as_image(edges)).tolist()]
     left = set(starts)
 
@@ -60,7 +70,16 @@ def trace(edges: ArrayLike) -> list[Contour]:
 
 
 def prominent_edges(edges: ArrayLike, strength: ArrayLike, keep: float = 0.3) -> Mask:
-    """The share `keep` of the contours that are longest, strongest and straightest."""
+    """Keep the contours that are longest, strongest and straightest.
+
+    Args:
+        edges: A thin edge map of shape (height, width), nonzero on the edges.
+        strength: The length of the gradient at each pixel, of the same shape.
+        keep: The share of the contours to keep, above 0 and at most 1.
+
+    Returns:
+        A boolean map of the kept contours.
+    """
     strength = as_image(strength)
     if not 0 < keep <= 1:
         raise UsageError(f"keep must be above 0 and at most 1, not {keep!r}.")

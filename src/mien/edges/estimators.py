@@ -19,10 +19,17 @@ _MOST_CELLS = 64
 
 
 class EdgeMaps(FixedTransformer):
-    """Each image's `edge_map` as 0 and 1, in the layout that was given.
+    """Turns each image into its `edge_map`, as 0 and 1.
 
-    `log` finds the edges in the log image, which keeps those on the dark side of a face. `keep`
-    below 1 keeps that share of the contours, the `prominent_edges`.
+    Args:
+        lam: The scale of the filter, from 0.01 to 1e6. Higher values ignore finer detail.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+        high: The quantile of the gradient's strength, from 0 to 1, at which an edge starts.
+        low: The share of that strength, from 0 to 1, down to which an edge continues.
+        keep: The share of the contours to keep; below 1, only the `prominent_edges` remain.
+        log: Whether to find the edges in the log image, which keeps those on the dark side of a
+            face.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -39,6 +46,15 @@ class EdgeMaps(FixedTransformer):
         self.keep, self.log, self.shape = keep, log, shape
 
     def transform(self, X: ArrayLike) -> Array:
+        """Compute the map of each image. It needs no `fit`.
+
+        Args:
+            X: Grey images of shape (samples, height, width), or rows of their pixels. `uint8`
+                values are divided by 255.
+
+        Returns:
+            The maps in float64: a stack for a stack, and rows for rows.
+        """
         check_number("lam", self.lam, LEAST_EDGE_LAM, MOST_LAM)
         for name in ("tau", "high", "low"):
             check_number(name, getattr(self, name), 0, 1)
@@ -58,7 +74,19 @@ class EdgeMaps(FixedTransformer):
 
 
 class Hills(EdgeMaps):
-    """`EdgeMaps`, each made a `hill_image` by `spread`."""
+    """Turns each image into the `hill_image` of its `edge_map`.
+
+    Args:
+        spread: The `lam` of the membrane filter that spreads the edges; 0 leaves them thin.
+        lam: The scale of the filter, from 0.01 to 1e6. Higher values ignore finer detail.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+        high: The quantile of the gradient's strength, from 0 to 1, at which an edge starts.
+        low: The share of that strength, from 0 to 1, down to which an edge continues.
+        keep: The share of the contours to keep; below 1, only the `prominent_edges` remain.
+        log: Whether to find the edges in the log image, which keeps those on the dark side of a
+            face.
+        shape: The (height, width) of the images, needed only if they are given as rows.
+    """
 
     def __init__(
         self,
@@ -80,9 +108,14 @@ class Hills(EdgeMaps):
 
 
 class ShapeDescriptors(FixedTransformer):
-    """The `shape_descriptor` of the main object in each cell of a `grid` of (rows, columns).
+    """The `shape_descriptor` of the main object in each cell of a grid, 136 features a cell.
 
     A cell with no object large enough gives zeros.
+
+    Args:
+        grid: The (rows, columns) of cells, each at most 64.
+        affine: Whether to ignore stretch and shear as well.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(

@@ -21,44 +21,96 @@ _DECAY_LENGTHS = 8
 
 
 def smoothing_filter(lam: float = LAM, tau: float = TAU) -> Array:
-    """R at whole pixels, summing to 1."""
+    """Sample the smoothing filter R at whole pixels.
+
+    Args:
+        lam: The scale of the filter, up to 1e6. Higher values smooth more.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+
+    Returns:
+        A symmetric one-dimensional kernel of odd length that sums to 1.
+    """
     _, r, _ = _sampled(lam, tau, least_lam=0)
     return r / float(r.sum())
 
 
 def edge_filter(lam: float = LAM, tau: float = TAU) -> Array:
-    """G at whole pixels. Convolving a ramp of slope 1 with it gives 1."""
+    """Sample the edge filter G, the derivative of R, at whole pixels.
+
+    Args:
+        lam: The scale of the filter, from 0.01 to 1e6. Higher values ignore finer detail.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+
+    Returns:
+        An antisymmetric kernel of odd length. Convolving a ramp of slope 1 with it gives 1.
+    """
     x, _, g = _sampled(lam, tau, LEAST_EDGE_LAM)
     return g / -float(x @ g)
 
 
 def smooth(image: ArrayLike, lam: float = LAM, tau: float = TAU) -> Array:
+    """Convolve an image with the `smoothing_filter` along both axes, reflecting its border.
+
+    Args:
+        image: A grey image of shape (height, width).
+        lam: The scale of the filter, up to 1e6. Higher values smooth more.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+
+    Returns:
+        The smoothed image in float64, of the same shape and on the same scale.
+    """
     r = smoothing_filter(lam, tau)
     return _convolved(as_image(image), r, r)
 
 
 def gradient(image: ArrayLike, lam: float = LAM, tau: float = TAU) -> Array:
-    """The slopes along x and along y, of shape (2, height, width)."""
+    """Differentiate an image along each axis, while smoothing it along the other.
+
+    Args:
+        image: A grey image of shape (height, width).
+        lam: The scale of the filter, from 0.01 to 1e6. Higher values ignore finer detail.
+        tau: The kind of smoothness, from a membrane (0) to a thin plate (1).
+
+    Returns:
+        The slopes along x and along y in grey levels a pixel, of shape (2, height, width).
+    """
     grey = as_image(image)
-    grey = grey - grey.flat[0]  # So that a flat image has no slope, not even by rounding.
+    grey = grey - grey.flat[0]  # A flat image then has no slope, not even by rounding.
     r, g = smoothing_filter(lam, tau), edge_filter(lam, tau)
     return np.stack([_convolved(grey, g, r), _convolved(grey, r, g)])
 
 
 def steer(slopes: Array, angle: ArrayLike) -> Array:
-    """A `gradient`'s slope towards each angle, in radians from x towards y."""
+    """Compute the slope of an image towards any direction.
+
+    Args:
+        slopes: The result of `gradient`, of shape (2, height, width).
+        angle: One angle or an array of them, in radians from x towards y.
+
+    Returns:
+        An array with the shape of `angle` followed by (height, width).
+    """
     return np.tensordot(np.stack([np.cos(angle), np.sin(angle)]), slopes, (0, 0))
 
 
 def hill_image(edges: ArrayLike, spread: float = LAM) -> Array:
-    """Edges spread by the membrane filter of lam = `spread`, so that near misses still overlap.
+    """Spread edges into hills, so that near misses still overlap.
 
     A reconstruction, after Yilmaz and Gökmen (2001).
+
+    Args:
+        edges: An edge map of shape (height, width).
+        spread: The `lam` of the membrane filter. A hill falls by a factor of e over about its
+            square root in pixels.
+
+    Returns:
+        A float64 image of the same shape, with no value below 0.
     """
     return smooth(edges, spread, tau=0).clip(0)
 
 
 def as_image(image: ArrayLike) -> Array:
+    """Return a finite two-dimensional array as float64, or raise a `UsageError`."""
     grey = np.asarray(image)
     if grey.ndim != 2 or not grey.size or grey.dtype.kind not in "biuf":
         raise UsageError(
@@ -97,5 +149,5 @@ def _sampled(lam: float, tau: float, least_lam: float) -> tuple[Array, Array, Ar
 
 
 def _convolved(image: Array, across: Array, down: Array) -> Array:
-    flipped = across[::-1].copy(), down[::-1].copy()  # OpenCV correlates.
+    flipped = across[::-1].copy(), down[::-1].copy()  # OpenCV correlates instead of convolving.
     return np.asarray(cv2.sepFilter2D(image, -1, *flipped, borderType=cv2.BORDER_REFLECT))

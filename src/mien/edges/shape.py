@@ -17,12 +17,22 @@ POINTS, DIRECTIONS, FREQUENCIES = 64, 8, 8
 _SIDE, _SPREAD = 96, 12  # The warped object's canvas, and its standard deviation on that.
 _LAM = 4.0
 _LEAST_AREA = 8
-_OPEN_GAP = 2.5  # Times the longest other step.
+_OPEN_GAP = 2.5  # A contour is open if its last step is this many times the longest other one.
 _FINE_POINTS, _STAIRCASE = 256, 5
 
 
 def outline(image: ArrayLike) -> Array:
-    """The outer contour, as (x, y), of the largest object that differs from the image's border."""
+    """Find the outer contour of the largest object that differs from the image's border.
+
+    Args:
+        image: A grey image of shape (height, width). Otsu's threshold separates object from ground.
+
+    Returns:
+        The contour's pixels as (x, y) in order, of shape (count, 2).
+
+    Raises:
+        UsageError: The image is flat.
+    """
     grey = as_image(image)
     if grey.min() == grey.max():
         raise UsageError("The image is flat, so it has no outline.")
@@ -37,9 +47,19 @@ def outline(image: ArrayLike) -> Array:
 def shape_signature(
     image: ArrayLike, contour: ArrayLike | None = None, *, affine: bool = True
 ) -> Array:
-    """The size of the slope at 64 points of a closed contour, in each of 8 directions.
+    """Measure the size of the slope at 64 points of a closed contour, in each of 8 directions.
 
-    The contour is (x, y) points in order, by default the image's `outline`.
+    Args:
+        image: A grey image of shape (height, width).
+        contour: Points (x, y) in order around the object, of shape (count, 2). None takes the
+            image's `outline`.
+        affine: Whether to undo stretch and shear as well as position and size.
+
+    Returns:
+        An array of shape (64, 8).
+
+    Raises:
+        UsageError: The contour is open or encloses fewer than 8 pixels.
     """
     grey = as_image(image)
     points = _closed(outline(grey) if contour is None else contour)
@@ -61,7 +81,17 @@ def shape_signature(
 def shape_descriptor(
     image: ArrayLike, contour: ArrayLike | None = None, *, affine: bool = True
 ) -> Array:
-    """136 numbers to compare by distance. They ignore contrast, position, size and rotation."""
+    """Summarise an object's `shape_signature` by its low Fourier magnitudes.
+
+    Args:
+        image: A grey image of shape (height, width).
+        contour: Points (x, y) in order around the object, of shape (count, 2). None takes the
+            image's `outline`.
+        affine: Whether to undo stretch and shear as well as position and size.
+
+    Returns:
+        136 numbers to compare by distance. They ignore contrast, position, size and rotation.
+    """
     spectrum = np.abs(np.fft.fft2(shape_signature(image, contour, affine=affine)))
     if spectrum[0, 0] == 0:
         raise UsageError("The image is flat along the contour.")
@@ -70,7 +100,15 @@ def shape_descriptor(
 
 
 def turn_between(signature: Array, turned: Array) -> float:
-    """The rotation from x towards y, from 0 up to pi, between two signatures without `affine`."""
+    """Estimate the rotation between two views of an object.
+
+    Args:
+        signature: The `shape_signature` of the first view, made with `affine=False`.
+        turned: That of the second view.
+
+    Returns:
+        The angle in radians from x towards y, from 0 up to pi.
+    """
     finer = 16
     product = np.fft.rfft2(turned) * np.fft.rfft2(signature).conj()
     correlation = np.fft.irfft2(product, (POINTS, DIRECTIONS * finer))

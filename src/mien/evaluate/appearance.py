@@ -47,6 +47,8 @@ VARIANTS = {
 
 @dataclass(frozen=True, eq=False)
 class Probe:
+    """A test photo with its marked points, and the eyes from which a fit starts."""
+
     photo: Photo
     points: Array
     eyes: Array
@@ -78,20 +80,24 @@ def halves(folder: Path) -> tuple[list[Marked], list[Marked]]:
     if len(people) < 4:
         raise DataError(f"{folder} needs MUCT's photos of four or more people, by their own names.")
     first = set(people[::2])
-    seen = {_SAME_PERSON.get(person, person) for person in first}
+    trained = {_SAME_PERSON.get(person, person) for person in first}
     return (
         [face for face in marked if face.person in first],
-        [face for face in marked if _SAME_PERSON.get(face.person, face.person) not in seen],
+        [face for face in marked if _SAME_PERSON.get(face.person, face.person) not in trained],
     )
 
 
 def seen_from(faces: Sequence[Marked], angles: tuple[int, int]) -> list[Marked]:
+    """Up to 100 evenly spaced photos from the camera at this (yaw, pitch)."""
     chosen = [face for face in faces if face.angles == angles]
     return [chosen[number] for number in spread_out(len(chosen), _MOST_PHOTOS)]
 
 
 def probes(faces: Sequence[Marked]) -> list[Probe]:
-    """A face that the detector misses stays in, and starts as if the photo were cropped to it."""
+    """Make a probe of each marked photo, with the eyes that the cascade detects.
+
+    A face that the detector misses stays in, and starts as if the photo were cropped to it.
+    """
     cascade = Cascade()
 
     def probe(face: Marked) -> Probe:
@@ -103,7 +109,7 @@ def probes(faces: Sequence[Marked]) -> list[Probe]:
 
 
 def side_lit(even: Sequence[Probe], model: AAM, yale_b: Path | None) -> list[Probe]:
-    """Under side lights. Where those hide a face from the detector, it starts as in even light."""
+    """Relight probes from the side. One that the detector then misses starts as in even light."""
     frame, cascade = model.appearance.frame, Cascade()
     lights = _side_lights(yale_b, frame) if yale_b else []
     lights = lights or [lamp(frame, azimuth, 0, 0.05) for azimuth in (-85, -70, 70, 85)]
@@ -135,6 +141,7 @@ def _side_lights(yale_b: Path, frame: Frame) -> list[Array]:
 
 
 def variants(muct: Path, yale_b: Path | None) -> Iterator[Table]:
+    """Train each variant on half of MUCT's people, and tabulate its errors on the others."""
     training, others = halves(muct)
     training = seen_from(training, FRONTAL)
     default = train(training)

@@ -24,6 +24,7 @@ _probit = np.vectorize(NormalDist().inv_cdf)
 
 
 def roc(curves: Mapping[str, Curve], order: Sequence[str]) -> bytes:
+    """Draw each method's ROC curve. `order` lists every method, and fixes their colours."""
     lines = {
         name: (100 * c.false_accepts.clip(1e-5), 100 * c.true_accepts)
         for name, c in _thin(curves).items()
@@ -35,6 +36,8 @@ def roc(curves: Mapping[str, Curve], order: Sequence[str]) -> bytes:
 
 
 def det(curves: Mapping[str, Curve], order: Sequence[str]) -> bytes:
+    """Draw each method's detection error trade-off (DET) curve, on normal deviate axes."""
+
     def scaled(rates: Any) -> Any:
         return _probit(np.clip(rates, 1e-6, 1 - 1e-6))
 
@@ -49,12 +52,14 @@ def det(curves: Mapping[str, Curve], order: Sequence[str]) -> bytes:
 
 
 def cmc(lines: Lines, order: Sequence[str]) -> bytes:
+    """Draw each method's cumulative match characteristic, from ranks and percentages."""
     figure, axes = _chart("CMC", "Rank", "Right person within the rank, %", lines, order, "o")
     axes.xaxis.get_major_locator().set_params(integer=True)
     return _svg(figure)
 
 
 def by_dimension(lines: Lines, order: Sequence[str]) -> bytes:
+    """Draw each method's rank-1 percentage against the number of dimensions kept."""
     title = "Accuracy by dimension, on one split"
     figure, axes = _chart(title, "Dimensions kept", "Ranked first, %", lines, order, "o")
     axes.set(xscale="log")

@@ -25,18 +25,22 @@ LIGHT_SUBSET = "light subset"
 _LIST = Format("a list", 100 * MB, DataError)
 _YALE = re.compile(r"(subject\d+)\.?([a-z]*)(\.[a-z]+)?", re.IGNORECASE)
 _YALE_B = re.compile(r"(yaleB\d+)_P\d\dA([+-]\d+)E([+-]\d+)\.[a-z]+", re.IGNORECASE)
-# Not the nominal 12, 25, 50 and 77 degrees: the lights at 51.1 belong to subset 3.
+# The limits exceed the nominal 12, 25, 50 and 77 degrees, as the lights at 51.1 are in subset 3.
 _SUBSET_LIMITS = (12.5, 25.5, 52, 77.5)
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A photo, its person, and its value in each further column of the labels."""
+
     file: Path
     person: str
     groups: dict[str, str] = field(default_factory=dict)
 
 
 class Pair(NamedTuple):
+    """Two samples to compare, by their indices, and the fold that the pair belongs to."""
+
     first: int
     second: int
     fold: int
@@ -44,23 +48,29 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labelled photos, and the pairs to compare if they came from a pair list."""
+
     samples: list[Sample]
     pairs: list[Pair] = field(default_factory=list)
 
     @functools.cached_property
     def people(self) -> list[str]:
+        """The distinct names, in order of first appearance."""
         return list(dict.fromkeys(sample.person for sample in self.samples))
 
     @functools.cached_property
     def labels(self) -> Labels:
+        """The index in `people` of each sample's person."""
         numbers = {person: number for number, person in enumerate(self.people)}
         return np.array([numbers[sample.person] for sample in self.samples], int)
 
     def group(self, column: str) -> np.ndarray:
+        """Each sample's value in a column, or "" where it has none."""
         return np.array([sample.groups.get(column, "") for sample in self.samples])
 
 
 def load(data: str | os.PathLike[str]) -> Dataset:
+    """Read a folder of people, a Yale or Yale B folder, a label list or a pair list."""
     path = Path(data)
     dataset = Dataset(_from_folder(path)) if os.path.isdir(path) else _from_list(path)
     if not dataset.samples:

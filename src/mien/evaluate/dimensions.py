@@ -1,4 +1,4 @@
-"""A look inside a recipe's subspace: its basis, and accuracy by the number of dimensions kept."""
+"""The analysis of a recipe's subspace: its basis, and accuracy by the number of dimensions kept."""
 
 from typing import NamedTuple
 
@@ -15,14 +15,16 @@ _STEPS = 12
 
 
 class Subspace(NamedTuple):
+    """A subspace's rank-1 accuracy at several numbers of dimensions, and its basis."""
+
     dimensions: Labels
     accuracies: list[float]
     basis: Array | None
-    """As images, if the subspace is a linear one of pixels."""
+    """The components as images, or None unless the subspace is a linear one of pixels."""
 
 
 def subspace_of(result: Result, labels: Labels, split: Split) -> Subspace | None:
-    """Fitted on one split. None unless the recipe ends in a subspace and a classifier."""
+    """Fit a recipe on one split and measure it, if it ends in a subspace and a classifier."""
     matcher, faces = ready(result.method.matcher, result.faces)
     if not isinstance(matcher, PipelineMatcher) or len(matcher.stages) < 2:
         return None

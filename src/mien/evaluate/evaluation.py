@@ -29,6 +29,8 @@ _MOST_ERRORS_SHOWN = 5
 
 @dataclass(eq=False)
 class Result:
+    """One method's embeddings, raw scores and rates in an evaluation."""
+
     method: Method
     faces: EmbeddedSet
     trials: Trials | None = None
@@ -40,17 +42,18 @@ class Result:
 
     @property
     def missed(self) -> int:
-        """Photos in which no face was found. They stay in every count."""
+        """The number of photos in which no face was found. They stay in every count."""
         return int((~self.faces.found).sum())
 
     @property
     def seconds(self) -> dict[str, float]:
-        """For describing every photo once, and for fitting and matching over all splits."""
+        """The time to embed every photo ("describe"), and to "fit" and "match" over all splits."""
         spent = {"describe": 0.0, "fit": 0.0, "match": 0.0}
         spent |= self.trials.seconds if self.trials else {}
         return spent | {"describe": spent["describe"] + self.faces.seconds}
 
     def to_json(self) -> dict[str, Any]:
+        """The rates, counts and times as plain values for `json.dumps`."""
         return {
             "method": self.method.name,
             "error": self.error,
@@ -64,6 +67,18 @@ class Result:
 
 @dataclass(eq=False)
 class Evaluation:
+    """The outcome of `evaluate`.
+
+    Attributes:
+        data: The path of the data, as it was given.
+        dataset: The labelled photos.
+        protocol: The protocol, with its defaults filled in.
+        splits: The enrolled photos and probes of each split; empty for the pairs protocol.
+        false_accepts: The false match rate at which true accepts are reported.
+        results: Each method's scores and rates, in the order that was asked for.
+        warnings: What may distort the results, such as duplicates or unreadable photos.
+    """
+
     data: str
     dataset: Dataset
     protocol: Protocol
@@ -74,9 +89,16 @@ class Evaluation:
 
     @property
     def failed(self) -> bool:
+        """Whether a method could not be fitted, or a photo could not be read."""
         return any(result.error or result.faces.errors for result in self.results)
 
     def to_json(self) -> dict[str, Any]:
+        """Summarise the evaluation, without its raw scores.
+
+        Returns:
+            Plain values for `json.dumps`: the data's size, the protocol, the warnings, and each
+            method's rates with their 95% intervals.
+        """
         return {
             "data": self.data,
             "photos": len(self.dataset.samples),
@@ -98,7 +120,23 @@ def evaluate(
     false_alarms: float = FALSE_ALARMS,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Run each method, as a gallery would, on the same splits of `data`."""
+    """Run each method, as a gallery would, on the same splits of labelled photos.
+
+    Args:
+        data: A folder with a subfolder for each person, a Yale or Yale B folder, a list with `file`
+            and `name` columns, or a pair list such as LFW's pairs.txt.
+        methods: Names of methods, or recipe files. Empty means the default method.
+        protocol: How the photos are split. None chooses a protocol to suit the data.
+        cropped: Whether each photo is already cropped to one face.
+        false_accepts: The false match rate (FMR), between 0 and 1, at which true accepts are
+            reported.
+        false_alarms: The false positive identification rate (FPIR) for which the open-set protocol
+            sets its threshold.
+        progress: Called with the work done and its total, anew for each phase.
+
+    Returns:
+        The evaluation. A method that cannot be fitted has an `error` in its result.
+    """
     check_false_alarms(false_alarms)
     if not 0 < false_accepts < 1:
         raise UsageError(f"False accepts must be a share between 0 and 1, not {false_accepts:g}.")
@@ -107,14 +145,14 @@ def evaluate(
     splits = [] if protocol.kind == "pairs" else list(protocol.splits(dataset))
     names: Sequence[str | None] = [methods] if isinstance(methods, str) else methods or [None]
 
-    described: dict[object, EmbeddedSet] = {}
+    embedded: dict[object, EmbeddedSet] = {}
     results = []
     for method in [ready_method(name) for name in names]:
         key = method.front_end
-        if key not in described:
+        if key not in embedded:
             only: Only = "enrolling" if protocol.kind == "pairs" else None
-            described[key] = embed_set(method, dataset.samples, cropped, progress, only)
-        result = Result(method, described[key])
+            embedded[key] = embed_set(method, dataset.samples, cropped, progress, only)
+        result = Result(method, embedded[key])
         try:
             if protocol.kind == "pairs":
                 result.trials = trials.compare_pairs(method, result.faces, dataset, progress)

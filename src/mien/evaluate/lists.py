@@ -13,12 +13,16 @@ _CONTROL = re.compile(r"[\0-\b\n-\x1f]")
 
 
 class Label(NamedTuple):
+    """One row of a label list, with its further columns in `groups`."""
+
     file: str
     name: str
     groups: dict[str, str]
 
 
 class ListedPair(NamedTuple):
+    """One line of a pair list, and the fold that it falls in."""
+
     first: tuple[str, int]
     """A name and the number of one of that person's photos."""
     second: tuple[str, int]

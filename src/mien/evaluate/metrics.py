@@ -16,6 +16,8 @@ _Z = 1.96
 
 
 class Rate(NamedTuple):
+    """A share from 0 to 1, with the bounds of its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -25,16 +27,18 @@ class Rate(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """As the threshold rises."""
+    """The shares of impostor and of genuine trials that are accepted, as the threshold rises."""
 
     false_accepts: Array
     true_accepts: Array
 
     def equal_error(self) -> float:
+        """The equal error rate (EER), at which false accepts equal false rejects."""
         gap = 1 - self.true_accepts - self.false_accepts
         return float(np.interp(0, gap, self.false_accepts))
 
     def true_accepts_at(self, false_accepts: float) -> float:
+        """The highest share of true accepts with at most this share of false accepts."""
         return float(self.true_accepts[self.false_accepts <= false_accepts].max())
 
 
@@ -47,7 +51,7 @@ def share(hits: NDArray[np.bool_], samples: Labels, labels: Labels) -> Rate:
 
 
 def curve(genuine: Array, impostor: Array) -> Curve:
-    """At every threshold. A missed face scores minus infinity, and no threshold accepts it."""
+    """The ROC over every threshold. A missed face scores minus infinity, and is never accepted."""
     thresholds = _finite_thresholds(np.r_[genuine, impostor])
     accepted = (
         1 - np.searchsorted(np.sort(scores), thresholds) / len(scores)

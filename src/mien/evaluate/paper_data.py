@@ -32,11 +32,14 @@ _SIZES = {ORL: (92, 112), YALE: (100, 100), YALE_B: (84, 96)}
 
 @dataclass(frozen=True, eq=False)
 class Stack:
+    """A data set with its photos as one array of grey images from 0 to 1."""
+
     folder: Path
     dataset: Dataset
     images: Array
 
     def splits(self, kind: str, train: int | None = None, repeats: int = 1) -> list[Split]:
+        """The splits that a `Protocol` with these settings makes of the data."""
         return list(Protocol(kind, train, repeats).settled(self.dataset).splits(self.dataset))
 
     def hits(self, split: Split, *stages: Any) -> np.ndarray:
@@ -47,16 +50,21 @@ class Stack:
         return right
 
     def accuracy(self, splits: list[Split], *stages: Any) -> float:
+        """The percentage of probes that a pipeline of `stages` recognises, averaged over splits."""
         return 100 * float(np.mean([self.hits(split, *stages).mean() for split in splits]))
 
     def rotated(self) -> "Stack":
-        """In a basis with no more axes than images. It keeps every distance, so a method that
-        treats images as vectors gives the same result, much sooner."""
+        """The images as rows in a basis with no more axes than images.
+
+        It keeps every distance, so a method that treats images as rows gives the same result, much
+        sooner.
+        """
         rows = self.images.reshape(len(self.images), -1).astype(float)
         return replace(self, images=rows @ principal_axes(rows)[0].T)
 
 
 def find_sets(data: Path) -> dict[str, Path]:
+    """The folder under `data` of each known data set, by its title."""
     folders = {plain(folder.name): folder for folder in data.glob("*/")}
     found = {title: folders[n] for title, names in _FOLDERS.items() for n in names if n in folders}
     if not found:
@@ -65,6 +73,7 @@ def find_sets(data: Path) -> dict[str, Path]:
 
 
 def read_stack(title: str, folder: Path) -> Stack:
+    """Read the data set `title` as grey images of one size, aligning Yale's uncropped faces."""
     dataset, size, cascade = load(folder), _SIZES[title], Cascade()
 
     def read(sample: Sample) -> Pixels:

@@ -45,7 +45,18 @@ _FEI_BEST = {
 def reproduce(
     data: str | os.PathLike[str], only: Sequence[str] = (), runs: int = 30
 ) -> Iterator[Table]:
-    """The tables that the sets in `data` allow, as each is finished."""
+    """Run the published experiments that the data sets at hand allow.
+
+    Args:
+        data: A folder with subfolders named orl, yale, yaleb or muct. An experiment whose set is
+            missing is left out with a warning in the log.
+        only: The experiments to run, from "wavelets", "fisher", "light", "nnda", "edges" and "aam".
+            Empty means all.
+        runs: The number of random splits, in the experiments that draw them.
+
+    Yields:
+        Each table of results, as soon as it is finished.
+    """
     known = [*_EXPERIMENTS, "aam"]
     wanted = [one_of(name, known, "experiment") for name in only] or known
     if runs < 1:

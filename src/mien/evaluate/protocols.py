@@ -19,17 +19,29 @@ _STRANGER_SHARE = 1 / 3
 
 
 class Split(NamedTuple):
+    """The indices of the samples to enrol, and of those to test with."""
+
     train: Labels
     probes: Labels
-    """Those of people with no training photo are strangers."""
+    """The probes of people with no training photo are strangers."""
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """How an evaluation divides photos into enrolled ones and probes.
+
+    Args:
+        kind: "random", "first", "leave-one-out", "light-subsets", "open-set" or "pairs". None takes
+            "pairs" for a pair list, "light-subsets" for Yale B unless `train` is given, and
+            otherwise "random".
+        train: The photos enrolled for each person under "random", "first" and "open-set". None
+            takes half of the median number, and at most 5.
+        repeats: The number of splits under "random" and "open-set".
+        seed: The seed of those splits.
+    """
+
     kind: str | None = None
-    """By default `pairs` for a pair list, `light-subsets` for Yale B, and otherwise `random`."""
     train: int | None = None
-    """Photos enrolled a person. By default half of the usual number, and at most 5."""
     repeats: int = 10
     seed: int = 0
 
@@ -44,7 +56,18 @@ class Protocol:
         }.get(self.kind or "", self.kind or "")
 
     def settled(self, dataset: Dataset) -> "Protocol":
-        """With the defaults filled in for this data."""
+        """Check the protocol against a data set, and fill in its defaults.
+
+        Args:
+            dataset: The labelled photos.
+
+        Returns:
+            A copy in which `kind` and `train` are set.
+
+        Raises:
+            UsageError: A setting is out of range, or the kind does not suit the data.
+            DataError: There are too few people or photos.
+        """
         lit = LIGHT_SUBSET in dataset.samples[0].groups
         usual = (
             "pairs" if dataset.pairs else "light-subsets" if lit and not self.train else "random"
@@ -71,6 +94,14 @@ class Protocol:
         return replace(self, kind=kind, train=train)
 
     def splits(self, dataset: Dataset) -> Iterator[Split]:
+        """Divide a data set. The protocol must be `settled`, and not of the kind "pairs".
+
+        Args:
+            dataset: The labelled photos.
+
+        Yields:
+            For each split, the indices of the samples to enrol and of the probes.
+        """
         labels, everything = dataset.labels, np.arange(len(dataset.samples))
         if self.kind == "leave-one-out":
             for probe in np.flatnonzero(np.bincount(labels)[labels] > 1):

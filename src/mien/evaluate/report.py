@@ -43,7 +43,17 @@ figure img { width: 6rem; margin-right: .3rem }
 
 
 def html_report(evaluation: Evaluation) -> str:
-    """The page shows faces from the data, so share it only as you would those."""
+    """Render an evaluation as one page with tables, curves and the worst mistakes.
+
+    The page shows faces from the data, so share it only as you would those. It needs the `report`
+    extra.
+
+    Args:
+        evaluation: The result of `evaluate`.
+
+    Returns:
+        The HTML text, with every picture embedded.
+    """
     scored = {result: result.trials for result in evaluation.results if result.trials}
     subspaces = _subspaces(evaluation, scored)
     parts = [_HEAD, *(f'<p class="warning">{escape(w)}</p>' for w in evaluation.warnings)]

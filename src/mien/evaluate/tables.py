@@ -14,6 +14,8 @@ _TITLES = {
 
 
 class Table(NamedTuple):
+    """A titled table of text, with notes to print under it."""
+
     title: str
     rows: list[list[str]]
     """The header first."""
@@ -21,6 +23,7 @@ class Table(NamedTuple):
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
+    """The table of all methods, then one for each rate by each further column of the labels."""
     results, dataset = evaluation.results, evaluation.dataset
     titles = _TITLES | {"true_accepts": f"TAR at {100 * evaluation.false_accepts:g}% FAR"}
     shown = [key for key in titles if any(key in result.rates for result in results)]

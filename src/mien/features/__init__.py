@@ -1,4 +1,4 @@
-"""Describing an aligned face by a vector."""
+"""Extracting features from an aligned face."""
 
 import lazy_loader
 

@@ -7,11 +7,20 @@ from mien._core.linalg import Array, in_batches
 
 
 class Extractor(FixedTransformer):
-    """Turns each image into a row, and learns nothing. A subclass writes `_describe`."""
+    """Turns each image into a row, and learns nothing. A subclass writes `_extract`."""
 
     def transform(self, X: ArrayLike) -> Array:
-        images = self._images(X)
-        return in_batches(self._describe, images).reshape(len(images), -1)
+        """Compute the features of each image. It needs no `fit`.
 
-    def _describe(self, images: Array) -> Array:
+        Args:
+            X: Grey images of shape (samples, height, width), or rows of their pixels. `uint8`
+                values are divided by 255.
+
+        Returns:
+            An array of shape (samples, output features).
+        """
+        images = self._images(X)
+        return in_batches(self._extract, images).reshape(len(images), -1)
+
+    def _extract(self, images: Array) -> Array:
         raise NotImplementedError

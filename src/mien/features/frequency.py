@@ -15,7 +15,12 @@ from mien.features.gabor import CELL, gabor_grid
 class WaveletBand(Extractor):
     """The approximation band of a wavelet transform (Elahi and Shirazi): 6 by 6 by default.
 
-    Images are first resized to `size`, unless that is None. That step is a reconstruction.
+    Args:
+        level: How many times the transform is applied, from 0 to 16. Each halves both sides.
+        wavelet: The name of a discrete wavelet in PyWavelets, such as "haar" or "db2".
+        size: The (height, width) to which images are first resized, or None to leave them. That
+            step is a reconstruction.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -30,7 +35,7 @@ class WaveletBand(Extractor):
         self.size = size
         self.shape = shape
 
-    def _describe(self, images: Array) -> Array:
+    def _extract(self, images: Array) -> Array:
         check_number("level", self.level, 0, 16, whole=True)
         if self.wavelet not in pywt.wavelist(kind="discrete"):
             raise SettingError(
@@ -45,16 +50,19 @@ class WaveletBand(Extractor):
 
 
 class DCTBlock(Extractor):
-    """The lowest `block` by `block` frequencies of the orthonormal DCT-II.
+    """The lowest frequencies of the orthonormal DCT-II.
 
-    After a default `WaveletBand`, give it `shape=(6, 6)`.
+    Args:
+        block: How many frequencies to keep along each axis, which gives up to `block`² features.
+        shape: The (height, width) of the images, needed only if they are given as rows. After a
+            default `WaveletBand` it is `(6, 6)`.
     """
 
     def __init__(self, block: int = 5, shape: Shape | None = None) -> None:
         self.block = block
         self.shape = shape
 
-    def _describe(self, images: Array) -> Array:
+    def _extract(self, images: Array) -> Array:
         check_number("block", self.block, 1, whole=True)
         spectrum: Array = dctn(images, axes=(1, 2), norm="ortho")
         return spectrum[:, : self.block, : self.block]
@@ -64,11 +72,14 @@ class Gabor(Extractor):
     """Gabor magnitudes at 4 wavelengths and 6 directions, pooled every 4 pixels.
 
     They ignore offset and gain. The wavelengths suit a face that is about 64 pixels wide.
+
+    Args:
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, shape: Shape | None = None) -> None:
         self.shape = shape
 
-    def _describe(self, images: Array) -> Array:
+    def _extract(self, images: Array) -> Array:
         to_one_cell = [(0, max(0, CELL - length)) for length in proportioned(images).shape[1:]]
         return np.stack([gabor_grid(np.pad(image, to_one_cell, "edge")) for image in images])

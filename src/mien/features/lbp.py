@@ -20,11 +20,16 @@ def _bin_of_pattern() -> Labels:
 
 
 class LBPHistograms(Extractor):
-    """A histogram of uniform patterns, in 59 bins, for each cell of a `grid` of rows and columns.
+    """A histogram of uniform local binary patterns, in 59 bins, for each cell of a grid.
 
-    A pattern compares a pixel with eight on a square `radius` pixels away, so any increasing change
-    of grey levels leaves it alone. Features are the roots of the bins' shares, which makes their
-    Euclidean distance Hellinger's.
+    A pattern compares a pixel with eight on a square around it, so any increasing change of grey
+    levels leaves it alone. Features are the roots of the bins' shares, which makes their Euclidean
+    distance Hellinger's.
+
+    Args:
+        grid: The (rows, columns) of cells.
+        radius: The distance from a pixel to the sides of its square, from 1 to 64 pixels.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, grid: Shape = (8, 8), radius: int = 2, shape: Shape | None = None) -> None:
@@ -32,7 +37,7 @@ class LBPHistograms(Extractor):
         self.radius = radius
         self.shape = shape
 
-    def _describe(self, images: Array) -> Array:
+    def _extract(self, images: Array) -> Array:
         check_number("radius", self.radius, 1, 64, whole=True)
         count, height, width = images.shape
         rows, columns = np.minimum(check_sides("grid", self.grid, _MOST_CELLS), (height, width))

@@ -22,10 +22,15 @@ class XieLam(Supervised, Normaliser):
     """Recognises an aligned face's lighting and undoes it. A reconstruction, without shape warping.
 
     For each category of light, `fit` learns `image = gains_ * evenly lit image + offsets_` at every
-    pixel, from the people in `y` who appear under both. So it undoes only lights that it has seen.
-    `lights` gives each image's category; without it, up to `n_lights` are found by clustering.
-    `frontal` names the even one, by default the one whose mean image is shaded least.
-    `ridge` draws the fit towards a pure gain, which steadies it when people are few.
+    pixel, from the people who appear under both. So it undoes only lights that it was trained on.
+
+    Args:
+        n_lights: The most categories to find by clustering, if `fit` is given no `lights`.
+        frontal: The category of the even light. None takes the one whose mean image is shaded
+            least.
+        ridge: How strongly the fit is drawn towards a pure gain, which steadies it when people are
+            few.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -43,6 +48,18 @@ class XieLam(Supervised, Normaliser):
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, lights: ArrayLike | None = None
     ) -> Self:
+        """Learn to recognise each category of light, and its gain and offset at every pixel.
+
+        Args:
+            X: Grey images of shape (samples, height, width), or rows of their pixels. `uint8`
+                values are divided by 255.
+            y: The person in each image. It is required.
+            lights: The category of each image's light, as names or whole numbers. None finds
+                categories by clustering.
+
+        Returns:
+            This estimator, fitted.
+        """
         check_number("n_lights", self.n_lights, 1, whole=True)
         check_number("ridge", self.ridge, 0)
         images = self._images(X, fitting=True)

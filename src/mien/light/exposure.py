@@ -17,6 +17,7 @@ def log_image(pixels: Pixels) -> Array:
 
 
 def is_dark(pixels: Pixels) -> bool:
+    """Whether the mean level of an RGB picture is below a quarter of white."""
     return _mean(pixels) < _DARK_MEAN
 
 

@@ -15,6 +15,15 @@ class TanTriggs(Normaliser, FixedTransformer):
     """Gamma, a difference of Gaussians, then contrast equalisation (Tan and Triggs 2010).
 
     The result lies within ±`tau` and ignores gain. Values below 0 count as black.
+
+    Args:
+        gamma: The power to which grey levels are raised, from 0.01 to 4.
+        inner_sigma: The standard deviation of the narrow Gaussian, in pixels.
+        outer_sigma: That of the wide Gaussian, at least `inner_sigma`.
+        alpha: The power with which contrast is averaged, from 0.05 to 2. Low values reduce the
+            influence of extreme pixels.
+        tau: The limit at which large values are cut off, in units of that contrast.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -52,8 +61,12 @@ class TanTriggs(Normaliser, FixedTransformer):
 class Gradientfaces(Normaliser, FixedTransformer):
     """The direction of the gradient (Zhang et al. 2009), which ignores positive gain and offset.
 
-    `output` "angle" gives radians, which wrap at ±π. "vector" gives an image twice as tall, cosines
-    above sines, whose Euclidean distances respect the wrap. Both are 0 where there is no gradient.
+    Args:
+        sigma: The standard deviation of the Gaussian derivative in pixels, at least 0.25.
+        output: "angle" gives radians, which wrap at ±π. "vector" gives an image twice as tall,
+            cosines above sines, whose Euclidean distances respect the wrap. Both are 0 where there
+            is no gradient.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(
@@ -80,7 +93,13 @@ class Gradientfaces(Normaliser, FixedTransformer):
 class WeberFace(Normaliser, FixedTransformer):
     """Each pixel's contrast with its eight neighbours (Wang et al. 2011), within ±π/2.
 
-    `epsilon` is on a scale of 0 to 255. Values below 0 count as black.
+    Values below 0 count as black.
+
+    Args:
+        sigma: The standard deviation of the Gaussian that smooths the image first, in pixels.
+        alpha: The factor on the contrast before its arctangent is taken.
+        epsilon: What is added to a pixel before dividing by it, on a scale of 0 to 255.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(

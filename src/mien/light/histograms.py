@@ -23,6 +23,7 @@ def equalised(images: Array) -> Array:
 
 
 def block_equalised(images: Array, block: int | None = None) -> Array:
+    """Equalise a stack in blocks that overlap by half, as `BlockEqualisation` describes."""
     _, height, width = proportioned(images).shape
     if block is not None:
         check_number("block", block, 2, max(2, height, width), whole=True)
@@ -43,8 +44,12 @@ def block_equalised(images: Array, block: int | None = None) -> Array:
 class BlockEqualisation(Normaliser, FixedTransformer):
     """Histogram equalisation in blocks that overlap by half. Any increasing grey map is ignored.
 
-    A reconstruction, after Xie and Lam 2005. `block` is a side in pixels, rounded down to an even
-    number. By default it is a quarter of the width.
+    A reconstruction, after Xie and Lam 2005. The result lies from 0 to 1.
+
+    Args:
+        block: A block's side in pixels, rounded down to an even number. None takes a quarter of the
+            width.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, block: int | None = None, shape: Shape | None = None) -> None:
@@ -60,6 +65,9 @@ class HistogramFitting(Normaliser):
 
     A reconstruction, after Kahraman, Kurt and Gökmen 2007. It corrects only light from the side.
     Every pixel counts as face, so crop closely.
+
+    Args:
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, shape: Shape | None = None) -> None:

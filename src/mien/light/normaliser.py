@@ -9,9 +9,18 @@ from mien._core.linalg import Array, in_batches
 
 
 class Normaliser(Transformer):
-    """Gives a stack for a stack, and rows for rows. A subclass writes `_normalise`."""
+    """The base of the light normalisers. A subclass writes `_normalise`."""
 
     def transform(self, X: ArrayLike) -> Array:
+        """Normalise the light of each image.
+
+        Args:
+            X: Grey images of shape (samples, height, width), or rows of their pixels. `uint8`
+                values are divided by 255.
+
+        Returns:
+            The normalised images in float64: a stack for a stack, and rows for rows.
+        """
         images = in_batches(self._normalise, self._images(X))
         return images if np.asarray(X).ndim == 3 else images.reshape(len(images), -1)
 

@@ -16,9 +16,16 @@ _ONE_GREY_LEVEL = 1 / 255
 class RatioImage(Normaliser):
     """Gives a face the broad shading of the frontally lit faces in `fit`. A reconstruction.
 
-    The first reference is their mean. Each of up to `rounds` more is the result's reconstruction
-    from eigenfaces that hold `energy`, until the relative change is below `tolerance`. Shading is a
-    blur by `sigma` pixels, by default an eighth of the width. Treat the gallery as the probes.
+    The first reference is their mean. Each later one is the result's reconstruction from their
+    eigenfaces. Normalise the gallery in the same way as the probes.
+
+    Args:
+        sigma: The standard deviation, in pixels, of the blur that gives the shading. None takes an
+            eighth of the width.
+        energy: The share of the variance that the eigenfaces hold.
+        rounds: The most rounds after the first; 0 uses only the mean face.
+        tolerance: The relative change of a face below which its rounds end.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(

@@ -19,14 +19,24 @@ from mien.types import Location, Point, Progress, Report
 
 @dataclass(frozen=True)
 class FittedFace(Location):
+    """A located face with the points of an appearance model.
+
+    Attributes:
+        points: The landmarks as (x, y) in the photo, in the order of the training landmarks.
+        converged: Whether the fit succeeded. If not, `points` are only the last guess, and `eyes`
+            are the detector's.
+        reason: Why the fit failed, or None.
+        likeness: The similarity to the mean face, from -1 to 1, as in `Fit.likeness`.
+    """
+
     points: tuple[Point, ...]
     converged: bool
-    """If not, `points` are only the last guess, and `eyes` are the detector's."""
     reason: str | None
     likeness: float
 
     @property
     def marks(self) -> tuple[Point, ...]:
+        """The points to draw, of which a failed fit has none."""
         return self.points if self.converged else ()
 
 
@@ -38,7 +48,18 @@ def fit_all(
     cropped: bool = False,
     progress: Progress | None = None,
 ) -> Iterator[Report[FittedFace]]:
-    """Fit each face that the method's detector finds, on all cores, in input order."""
+    """Fit the model to each face that a detector finds, on all cores.
+
+    Args:
+        photos: Photos or folders of them, as `mien.locate_all` takes them.
+        model: A trained appearance model.
+        method: The method or recipe whose detector finds the faces.
+        cropped: Whether a photo is already cropped to one face.
+        progress: Called with the number of photos done and their total.
+
+    Returns:
+        An iterator with a report for each photo, in input order. Failed fits stay in it.
+    """
     fitter = _fitter(model, method, cropped)
     return reports(lambda photo: fitter(Photo(photo)), photos, progress)
 
@@ -46,7 +67,20 @@ def fit_all(
 def portrait(
     photo: Source, model: AAM, *, method: str = "classic", cropped: bool = False
 ) -> Portrait:
-    """The largest face of a photo that the model fits, ready to relight or turn."""
+    """Fit the model to a photo's largest face that it can fit, ready to relight or turn.
+
+    Args:
+        photo: The photo, in any form that `mien.locate` takes, such as a path or an RGB array.
+        model: A trained appearance model.
+        method: The method or recipe whose detector finds the faces.
+        cropped: Whether a photo is already cropped to one face.
+
+    Returns:
+        The whole upright photo, with the points of that face.
+
+    Raises:
+        FaceError: No face was found, or every fit failed.
+    """
     opened = Photo(photo)
     faces = _fitter(model, method, cropped)(opened)
     if not (good := [face for face in faces if face.converged]):

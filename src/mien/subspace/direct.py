@@ -10,8 +10,12 @@ from mien.subspace.linear import Discriminant, between_factor, no_variation_with
 class DirectLDA(Discriminant):
     """Keeps the span of the class means, and whitens the within-class scatter there.
 
-    `regularisation` times the mean within-class variance is added to each, since with few photos
-    some approach zero. The feature with the least within-class scatter comes first.
+    The feature with the least within-class scatter comes first.
+
+    Args:
+        n_components: The most features to keep. None keeps all, at most one fewer than the classes.
+        regularisation: The share of the mean within-class variance that is added to each, since
+            with few photos some approach zero.
     """
 
     def __init__(self, n_components: int | None = None, regularisation: float = 0.1) -> None:

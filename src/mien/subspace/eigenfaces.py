@@ -15,9 +15,18 @@ from mien.subspace.linear import LinearSubspace, count_kept, varied
 class Eigenfaces(LinearSubspace):
     """PCA, solved on the smaller side of the data.
 
-    `n_components` is a share of the energy, the most components to keep, or None for all. Of those,
-    the first `drop_first` are then left out: under uneven light the first 3 mostly encode lighting.
-    Learns `components_`, `mean_`, `dropped_`, `explained_variance_` and its `_ratio_`.
+    Args:
+        n_components: The most components to keep (an integer), the share of the variance to keep (a
+            float up to 1), or None for all.
+        drop_first: How many of those are then left out, from the first. Under uneven light the
+            first 3 mostly encode lighting.
+
+    Attributes:
+        components_: The eigenfaces, as orthonormal rows.
+        mean_: The mean face, as a row.
+        dropped_: The eigenfaces that `drop_first` left out.
+        explained_variance_: The variance along each component.
+        explained_variance_ratio_: That variance as a share of the total.
     """
 
     def __init__(self, n_components: float | None = 0.9, drop_first: int = 0) -> None:
@@ -25,7 +34,14 @@ class Eigenfaces(LinearSubspace):
         self.drop_first = drop_first
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """The faces that features stand for, as rows."""
+        """Reconstruct faces from their features.
+
+        Args:
+            X: Features of shape (samples, components), as `transform` gives them.
+
+        Returns:
+            The faces as rows of pixels, on the scale of the training faces.
+        """
         check_is_fitted(self)
         features = np.asarray(X, np.float64)
         if features.shape[1:] != (len(self.components_),) or not np.isfinite(features).all():
@@ -33,7 +49,14 @@ class Eigenfaces(LinearSubspace):
         return features @ self.components_ + self.mean_
 
     def distance_from_face_space(self, X: ArrayLike) -> Array:
-        """The length of what the components, dropped ones included, cannot reconstruct."""
+        """Measure what the components, dropped ones included, cannot reconstruct.
+
+        Args:
+            X: Samples of the size that was given to `fit`.
+
+        Returns:
+            The Euclidean length of each sample's residual, of shape (samples,).
+        """
         rows, _ = self._checked(X, fitting=False)
         axes = np.concatenate([self.dropped_, self.components_])
 

@@ -33,10 +33,14 @@ def null_directions(between: Array, values: Array) -> Array:
 class Fisherfaces(Discriminant):
     """PCA, then the directions with the best ratio of between-class to within-class scatter.
 
-    `vectors` is "UD" for uncorrelated features or "OD" for orthonormal components. Their algebra
-    is a reconstruction. `pca_components` is a count or a share of the energy. By default it is the
-    rank of the within-class scatter, normally samples less classes; 1.0 keeps the whole span.
-    There are at most `n_components` features, and at most one fewer than the classes.
+    The algebra of the two kinds of `vectors` is a reconstruction.
+
+    Args:
+        n_components: The most features to keep. None keeps all, at most one fewer than the classes.
+        vectors: "UD" for uncorrelated features, or "OD" for orthonormal components.
+        pca_components: The size of the PCA stage, as a count or a share of the variance; 1.0 keeps
+            the whole span. None takes the rank of the within-class scatter, normally samples less
+            classes.
     """
 
     def __init__(
@@ -75,8 +79,15 @@ class CDIFisherfaces(Fisherfaces):
     """Fisherfaces, followed by the principal components that their PCA stage discards.
 
     A reconstruction of Fei et al.'s "complete discriminant information", not their exact algorithm.
-    The added components take the root-mean-square length of the Fisherfaces. That normally doubles
-    the features, and `n_components` counts both kinds.
+    The added components take the root-mean-square length of the Fisherfaces, and normally double
+    the features.
+
+    Args:
+        n_components: The most features to keep, counting both kinds. None keeps all.
+        vectors: "UD" for uncorrelated features, or "OD" for orthonormal components.
+        pca_components: The size of the PCA stage, as a count or a share of the variance; 1.0 keeps
+            the whole span. None takes the rank of the within-class scatter, normally samples less
+            classes.
     """
 
     def _directions(self, span: Span, labels: Labels) -> Array:

@@ -90,9 +90,13 @@ class _KernelSubspace(ClassNamePrefixFeaturesOutMixin, Transformer):
 class KernelEigenfaces(_KernelSubspace):
     """PCA in a kernel's feature space, for at most 5,000 samples.
 
-    On centred rows, "rbf" is `exp(-|a - b|² / scale)`, "polynomial" is `(a·b / scale + 1)^degree`
-    and "linear" is `a·b`. The default `scale` is the median squared distance between samples.
-    `n_components` is a share of the energy, the most components to keep, or None for all.
+    Args:
+        n_components: The most components to keep (an integer), the share of the variance to keep (a
+            float up to 1), or None for all.
+        kernel: On centred rows, "rbf" is `exp(-‖a - b‖² / scale)`, "polynomial" is `(a·b / scale +
+            1)^degree` and "linear" is `a·b`.
+        scale: The kernel's scale. None takes the median squared distance between samples.
+        degree: The degree of the polynomial kernel, from 1 to 10.
     """
 
     def __init__(
@@ -115,9 +119,16 @@ class KernelEigenfaces(_KernelSubspace):
 
 
 class KernelNullSpaceLDA(Supervised, _KernelSubspace):
-    """`NullSpaceLDA` on every component of `KernelEigenfaces`, whose kernels and limit it shares.
+    """`NullSpaceLDA` on every component of `KernelEigenfaces`, for at most 5,000 samples.
 
     A reconstruction, after Liu, Wang, Li and Tan 2004.
+
+    Args:
+        n_components: The most features to keep. None keeps all, at most one fewer than the classes.
+        kernel: On centred rows, "rbf" is `exp(-‖a - b‖² / scale)`, "polynomial" is `(a·b / scale +
+            1)^degree` and "linear" is `a·b`.
+        scale: The kernel's scale. None takes the median squared distance between samples.
+        degree: The degree of the polynomial kernel, from 1 to 10.
     """
 
     def __init__(

@@ -36,13 +36,22 @@ class Projection(ClassNamePrefixFeaturesOutMixin, Transformer):
 
 
 class LinearSubspace(Projection):
-    """A subclass writes `_solve`. The most important feature comes first."""
+    """A projection whose directions a subclass chooses in `_solve`, the most important first."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self._fit(X, y)
         return self
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
+        """Learn the subspace and project the training samples, reusing the decomposition.
+
+        Args:
+            X: Rows of shape (samples, features), or grey images of shape (samples, height, width).
+            y: The person of each sample. Discriminants need it, and `Eigenfaces` ignores it.
+
+        Returns:
+            The features, of shape (samples, components).
+        """
         span, directions = self._fit(X, y)
         return span.project(directions)
 
@@ -74,12 +83,16 @@ class Discriminant(Supervised, LinearSubspace):
 
 
 def check_count(n_components: int | None) -> None:
+    """Raise a `SettingError` unless `n_components` is None or a whole number of at least 1."""
     if n_components is not None:
         check_number("n_components", n_components, 1, whole=True)
 
 
 def count_kept(name: str, wanted: float | None, values: Array) -> int:
-    """A whole number is the most to keep, a fraction is a share of the energy, and None is all."""
+    """How many of the eigenvalues `values` to keep, for the setting `name` of value `wanted`.
+
+    A whole number is the most to keep, a fraction is a share of the energy, and None is all.
+    """
     if wanted is None:
         return len(values)
     if isinstance(wanted, Integral):
@@ -90,6 +103,7 @@ def count_kept(name: str, wanted: float | None, values: Array) -> int:
 
 
 def varied(rows: NDArray[Any]) -> NDArray[Any]:
+    """Return the rows unchanged, or raise a `UsageError` unless at least two of them differ."""
     if len(rows) == 1:
         raise UsageError("A subspace cannot be learnt from 1 sample. Give at least two.")
     if all_alike(rows):
@@ -98,6 +112,7 @@ def varied(rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def several_classes(y: ArrayLike | None, count: int) -> Labels:
+    """The class index of each of `count` samples. Fewer than two classes raise a `UsageError`."""
     classes, labels = encode_labels(y, count)
     if len(classes) < 2:
         raise UsageError("A discriminant needs at least two people, but y holds one class.")
@@ -113,6 +128,7 @@ def between_factor(means: Array, labels: Labels, values: Array) -> Array:
 
 
 def no_variation_within_classes() -> UsageError:
+    """The error for a method that needs within-class scatter and finds none."""
     return UsageError(
         "This method needs two different photos of at least one person, but each has one photo "
         "or only duplicates. Eigenfaces and NullSpaceLDA work with one photo a person."

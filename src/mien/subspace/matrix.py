@@ -41,6 +41,11 @@ class PCA2D(_MatrixSubspace):
     """2D-PCA. A reconstruction, after Yang et al. 2004.
 
     Its distance is that of `NearestNeighbour(groups=n_components)`.
+
+    Args:
+        n_components: The most axes onto which each line of an image is projected; None keeps as
+            many as the width. An image gives that many times its height in features.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(self, n_components: int | None = 8, shape: Shape | None = None) -> None:
@@ -55,6 +60,12 @@ class MaxMargin2D(Supervised, _MatrixSubspace):
     """Maximises the between-class scatter less `beta` times the within-class scatter.
 
     A reconstruction, after Li, Jiang and Zhang 2003. Its distance is that of `PCA2D`.
+
+    Args:
+        n_components: The most axes onto which each line of an image is projected; None keeps as
+            many as the width.
+        beta: The weight of the within-class scatter, at least -1, where it equals `PCA2D`.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(

@@ -26,9 +26,16 @@ FACE_PARTS = (
 class ModularEigenfaces(Projection):
     """Eigenfaces for each part of the face, so that a covered part does less harm.
 
-    A reconstruction. `regions` are boxes x1, y1, x2, y2 in fractions of the image. Each one's
-    features are divided by their median training distance, multiplied by its entry in `weights` and
+    A reconstruction. Each region's features are divided by their median training distance and
     padded with zeros to one length. `NearestNeighbour(groups=len(regions))` adds their distances.
+
+    Args:
+        n_components: What each region keeps, as in `Eigenfaces`: a count, a share of the variance,
+            or None for all.
+        regions: Boxes x1, y1, x2, y2 in fractions of the image. The default is the two eyes, the
+            nose, the mouth and the whole face.
+        weights: A factor for each region's features. None weighs them equally.
+        shape: The (height, width) of the images, needed only if they are given as rows.
     """
 
     def __init__(

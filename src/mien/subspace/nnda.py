@@ -18,9 +18,14 @@ from mien.subspace.linear import Discriminant, no_variation_within_classes
 class NNDA(Discriminant):
     """Widens the margin between each photo's nearest own and nearest other photo. A reconstruction.
 
-    The dimension falls to `n_components` (by default one fewer than the classes) in `steps` equal
-    steps, and neighbours are found anew in each. A higher `alpha` gives less weight to photos that
-    lie deep inside their class. Time grows as the square of the samples.
+    Time grows as the square of the samples.
+
+    Args:
+        n_components: The most features to keep. None takes one fewer than the classes.
+        steps: The number of equal steps in which the dimension falls. Neighbours are found anew in
+            each.
+        alpha: The exponent of the photos' weights. A higher one gives less weight to photos that
+            lie deep inside their class.
     """
 
     def __init__(self, n_components: int | None = None, steps: int = 5, alpha: float = 6.0) -> None:

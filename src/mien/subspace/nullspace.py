@@ -35,6 +35,9 @@ class NullSpaceLDA(Discriminant):
 
     The last step, which orders them, is a reconstruction. If there are no such directions, it warns
     and gives orthogonal Fisherfaces.
+
+    Args:
+        n_components: The most features to keep. None keeps all, at most one fewer than the classes.
     """
 
     def __init__(self, n_components: int | None = None) -> None:

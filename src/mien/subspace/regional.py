@@ -29,8 +29,10 @@ _MOST_FACES, _MOST_SHIFTED_MEANS = 1500, 500
 
 @dataclass(frozen=True)
 class RegionalDiscriminant:
+    """A matcher that damps within-person variation in each region, then averages cosines."""
+
     grid: tuple[int, int]
-    """Rows and columns of cells. A vector is (channels, rows, columns), flattened."""
+    """Rows and columns of cells. An embedding is (channels, rows, columns), flattened."""
     region: int = 4
     """A region's side in cells."""
     damping: float = 8.0
@@ -40,11 +42,12 @@ class RegionalDiscriminant:
     blur: float = 1.1
     """Blurred by this many cells, a person's features stand in for the average face."""
 
-    def fit(self, vectors: Array, labels: Labels) -> Fitted:
-        means = class_means(vectors, labels)
-        faces = spread_out(len(vectors), _MOST_FACES)
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted:
+        """Learn each region's damping, the average face and a template for each label from 0 up."""
+        means = class_means(embeddings, labels)
+        faces = spread_out(len(embeddings), _MOST_FACES)
         shifted = self._maps(means[spread_out(len(means), _MOST_SHIFTED_MEANS)])
-        variation = [self._maps(vectors[faces] - means[labels[faces]])]
+        variation = [self._maps(embeddings[faces] - means[labels[faces]])]
         variation += [self.shift * np.gradient(shifted, axis=axis) for axis in (2, 3)]
 
         solved = [principal_axes(rows) for rows in self._regions(np.concatenate(variation))]
@@ -58,8 +61,9 @@ class RegionalDiscriminant:
         fitted = {"axes": axes, "centre": self._centre(means)}
         return fitted | self.templates(fitted, means)
 
-    def scores(self, fitted: Fitted, vectors: Array) -> Array:
-        return self.templates(fitted, vectors)["templates"] @ fitted["templates"].T
+    def scores(self, fitted: Fitted, embeddings: Array) -> Array:
+        """The mean cosine over regions to each template, of shape (embeddings, people)."""
+        return self.templates(fitted, embeddings)["templates"] @ fitted["templates"].T
 
     def _centre(self, means: Array) -> Array:
         """The average face. The plain mean of very few people would be too like each of them."""
@@ -68,14 +72,15 @@ class RegionalDiscriminant:
         centre: Array = mean + (down @ mean @ across.T - mean) / len(means)
         return centre
 
-    def templates(self, fitted: Fitted, vectors: Array) -> Fitted:
-        regions = self._regions(self._maps(vectors) - fitted["centre"])
+    def templates(self, fitted: Fitted, embeddings: Array) -> Fitted:
+        """Each embedding's unit template, and its regions' mean distance from the average face."""
+        regions = self._regions(self._maps(embeddings) - fitted["centre"])
         regions = regions - regions @ fitted["axes"].mT @ fitted["axes"]
-        joined = unit(regions).swapaxes(0, 1).reshape(len(vectors), -1) / len(regions) ** 0.5
+        joined = unit(regions).swapaxes(0, 1).reshape(len(embeddings), -1) / len(regions) ** 0.5
         return {"templates": joined, "distances": np.sqrt(np.vecdot(regions, regions)).mean(axis=0)}
 
-    def _maps(self, vectors: Array) -> Array:
-        return vectors.reshape(len(vectors), -1, *self.grid)
+    def _maps(self, embeddings: Array) -> Array:
+        return embeddings.reshape(len(embeddings), -1, *self.grid)
 
     def _regions(self, maps: Array) -> Array:
         """From (faces, channels, rows, columns) to (regions, faces, values)."""

@@ -27,20 +27,26 @@ def _matrix(turn: complex, shift: complex) -> Array:
 
 
 def placing(centre: Array, size: tuple[int, int], scale: float, angle: float = 0) -> Array:
-    """Brings `centre` to the middle of a picture of `size`, scaled and turned clockwise."""
+    """The transform that scales, turns and brings `centre` to the middle of a picture.
+
+    `size` is the picture's (width, height), and `angle` is clockwise in radians.
+    """
     turn = cmath.rect(scale, angle)
     return _matrix(turn, complex(size[0] - 1, size[1] - 1) / 2 - turn * complex(*centre))
 
 
 def inverse(matrix: Array) -> Array:
+    """The transform that undoes `matrix`."""
     return np.asarray(cv2.invertAffineTransform(matrix))
 
 
 def scale_of(matrix: Array) -> float:
+    """The factor by which a similarity transform multiplies lengths."""
     return math.hypot(matrix[0, 0], matrix[1, 0])
 
 
 def transform(points: Array, matrix: Array) -> Array:
+    """Apply a 2 x 3 matrix to points of shape (..., 2)."""
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 

@@ -2,6 +2,6 @@
 
 import lazy_loader
 
-STAGES = 17  # Here, where the command line can read it without loading NumPy.
+STAGES = 17  # It is defined here so that the command line can read it without loading NumPy.
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

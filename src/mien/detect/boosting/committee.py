@@ -18,7 +18,13 @@ _LEAST_ERROR = 1e-6
 
 
 class Stump(NamedTuple):
-    """Adds `vote` to the score where the feature reaches the threshold, and takes it elsewhere."""
+    """A weak classifier that compares one Haar feature with a threshold.
+
+    Attributes:
+        feature: The number of the feature.
+        threshold: The value from which the stump adds `vote` to the score.
+        vote: What is added there, and subtracted below it. It may be negative.
+    """
 
     feature: int
     threshold: float
@@ -29,13 +35,28 @@ class Committee(tuple[Stump, ...]):
     """Stumps that vote together. A score above 0 says face."""
 
     def votes(self, rows: Array) -> Array:
-        """Of shape (stumps, rows), for `normalised` windows."""
+        """Compute each stump's vote on each window.
+
+        Args:
+            rows: The `normalised` windows, of shape (windows, 576).
+
+        Returns:
+            The signed votes, of shape (stumps, windows).
+        """
         features, thresholds, votes = np.reshape(self, (-1, 3)).T[..., None]
         reached = haar.kernels(features.ravel().astype(int)) @ rows.T >= thresholds
         cast: Array = np.where(reached, votes, -votes)
         return cast
 
     def scores(self, rows: Array) -> Array:
+        """Add up the votes on each window.
+
+        Args:
+            rows: The `normalised` windows, of shape (windows, 576).
+
+        Returns:
+            A score for each window, which is above 0 for a face.
+        """
         scores: Array = self.votes(rows).sum(axis=0)
         return scores
 
@@ -43,7 +64,18 @@ class Committee(tuple[Stump, ...]):
 def boost(
     faces: Array, others: Array, rounds: int, *, floating: bool = False, seed: int = 0
 ) -> Iterator[Committee]:
-    """The committee after each round, on `normalised` windows. `floating` makes it FloatBoost."""
+    """Train a committee of Haar stumps by AdaBoost or FloatBoost.
+
+    Args:
+        faces: The `normalised` windows of faces, of shape (windows, 576).
+        others: Those of windows that show no face.
+        rounds: The number of rounds, each of which adds a stump.
+        floating: Whether to use FloatBoost, which drops a stump if that lowers the error.
+        seed: The seed for drawing the features to try.
+
+    Yields:
+        The committee after each round.
+    """
     if not (len(faces) and len(others)):
         raise UsageError("Boosting needs both faces and other windows.")
     rng = np.random.default_rng(seed)
@@ -55,7 +87,7 @@ def boost(
     stumps: list[Stump] = []
     margins: list[Array] = []  # Each stump's vote for each row's true class.
     total = np.zeros(len(rows))
-    least_errors = np.ones(rounds + 1)  # For each size of committee.
+    least_errors = np.ones(rounds + 1)  # There is an entry for each size of committee.
     for _ in range(rounds):
         weights = priors * np.exp(total.min() - total)
         stumps.append(_best_stump(rows, signs * weights / weights.sum(), deviations, rng))
@@ -64,13 +96,13 @@ def boost(
         least_errors[len(stumps)] = min(least_errors[len(stumps)], priors @ (total <= 0))
         while floating and len(stumps) > 1:
             errors_without = [priors @ (total <= margin) for margin in margins]
-            spare = int(np.argmin(errors_without))
+            redundant = int(np.argmin(errors_without))
             # Sums of the same priors differ by rounding, which is no improvement.
-            if errors_without[spare] > least_errors[len(stumps) - 1] - priors.min() / 1000:
+            if errors_without[redundant] > least_errors[len(stumps) - 1] - priors.min() / 1000:
                 break
-            del stumps[spare]
-            total -= margins.pop(spare)
-            least_errors[len(stumps)] = errors_without[spare]
+            del stumps[redundant]
+            total -= margins.pop(redundant)
+            least_errors[len(stumps)] = errors_without[redundant]
         yield Committee(stumps)
 
 
@@ -87,7 +119,8 @@ def _best_stump(rows: Array, weights: Array, deviations: Array, rng: np.random.G
     step = np.maximum(values.max(axis=1, keepdims=True) - least, 1e-6) / (_THRESHOLDS - 1)
     bins = ((values - least) / step + 0.5).astype(np.uint8)
     below = np.cumsum([np.bincount(row, weights, _THRESHOLDS) for row in bins], axis=1)
-    leads = weights.sum() - 2 * below  # Weight right less weight wrong, if faces lie above.
+    # A lead is the weight classified rightly less that classified wrongly, if faces lie above.
+    leads = weights.sum() - 2 * below
     best, edge = np.unravel_index(np.abs(leads).argmax(), leads.shape)
 
     error = max((1 - abs(leads[best, edge])) / 2, _LEAST_ERROR)

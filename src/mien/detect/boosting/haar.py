@@ -45,11 +45,19 @@ COUNT = len(_DOWN)
 
 
 def has_contrast(windows: Pixels) -> NDArray[np.bool_]:
+    """Whether each window has enough contrast for OpenCV's scanner to consider it."""
     return _contrast(windows) > _LEAST_CONTRAST
 
 
 def normalised(windows: Pixels) -> Array:
-    """A stack of windows as rows, which times `kernels` give the features."""
+    """Remove the mean and contrast of windows, as OpenCV's scanner does.
+
+    Args:
+        windows: Grey `uint8` windows, of shape (windows, 24, 24).
+
+    Returns:
+        Rows of shape (windows, 576), whose products with `kernels` are the features.
+    """
     rows = windows.reshape(len(windows), WINDOW**2).astype(np.float32)
     rows -= rows.mean(axis=1, keepdims=True)
     rows /= (WINDOW - 2) ** 2 * np.maximum(_contrast(windows), _LEAST_CONTRAST)[:, None]
@@ -63,6 +71,7 @@ def kernels(features: Labels) -> Array:
 
 
 def all_features(row: Array) -> Array:
+    """The value of every Haar feature on one normalised window."""
     values: Array = (_SAMPLED @ row.reshape(WINDOW, WINDOW) @ _SAMPLED.T)[_DOWN, _ACROSS]
     return values
 

@@ -14,25 +14,49 @@ from mien.media.photo import Pixels
 
 
 class Stage(NamedTuple):
+    """One stage of a cascade: a committee, and the score that a window must reach to pass."""
+
     committee: Committee
     threshold: float
 
     def accepts(self, rows: Array) -> NDArray[np.bool_]:
+        """Tell which windows pass this stage.
+
+        Args:
+            rows: The `normalised` windows, of shape (windows, 576).
+
+        Returns:
+            A boolean for each window.
+        """
         return self.committee.scores(rows) >= self.threshold
 
 
 @dataclass(frozen=True)
 class TrainedCascade:
+    """The stages that `train` has learnt, all of which a face must pass."""
+
     stages: tuple[Stage, ...]
 
     def accepts(self, windows: Pixels) -> NDArray[np.bool_]:
-        """Which of a stack of grey 24 x 24 windows pass every stage."""
+        """Tell which windows have enough contrast and pass every stage.
+
+        Args:
+            windows: Grey `uint8` windows, of shape (windows, 24, 24).
+
+        Returns:
+            A boolean for each window.
+        """
         passed, rows = haar.has_contrast(windows), haar.normalised(windows)
         for stage in self.stages:
             passed[passed] = stage.accepts(rows[passed])
         return passed
 
     def to_xml(self) -> str:
+        """Convert the cascade to OpenCV's format.
+
+        Returns:
+            The text of an XML file, which `Cascade` and OpenCV's `CascadeClassifier` read.
+        """
         features = sorted({stump.feature for stage in self.stages for stump in stage.committee})
         numbers = {feature: number for number, feature in enumerate(features)}
         cascade = {
@@ -43,7 +67,7 @@ class TrainedCascade:
             "stageParams": {"maxWeakCount": max(len(stage.committee) for stage in self.stages)},
             "featureParams": {"maxCatCount": 0},
             "stageNum": len(self.stages),
-            "stages": [_described(stage, numbers) for stage in self.stages],
+            "stages": [_stage_node(stage, numbers) for stage in self.stages],
             "features": [{"rects": haar.rectangles(feature)} for feature in features],
         }
         root = _element("opencv_storage", {"cascade": cascade})
@@ -52,7 +76,7 @@ class TrainedCascade:
         return f'<?xml version="1.0"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _described(stage: Stage, numbers: dict[int, int]) -> dict[str, object]:
+def _stage_node(stage: Stage, numbers: dict[int, int]) -> dict[str, object]:
     return {
         "maxWeakCount": len(stage.committee),
         "stageThreshold": stage.threshold,

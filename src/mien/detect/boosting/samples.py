@@ -20,16 +20,27 @@ from mien.detect.scanner import Scanner
 from mien.media.photo import Photo, Pixels, grey
 
 _COPIES = 4
-# Standard deviations. A scanner steps by up to two pixels, and by a tenth in size.
+# These are standard deviations. A scanner steps by up to two pixels, and by a tenth in size.
 _SHIFT, _ZOOM, _TURN, _SIDE_LIGHT, _GAMMA = 0.45, 0.03, 0.06, 0.3, 0.2
-_LOOSER = 0.97  # Small windows are more, so a merged box is tighter than those learnt from.
+# A scan has more small windows than large ones, so a merged box is tighter than the training
+# windows. This factor frames those more loosely to make up for it.
+_LOOSER = 0.97
 _LEVEL_STEP = 1.25
 _ORIENTATIONS = 8
-_MOST_HITS_A_SCAN = 24  # Or a few busy photos would supply them all.
+_MOST_HITS_A_SCAN = 24  # Without a limit, a few busy photos would supply every false hit.
 
 
 def face_windows(photo: Photo, face: Detection, rng: np.random.Generator) -> Pixels:
-    """Windows framed as OpenCV frames a face, each moved and lit a little differently."""
+    """Cut training windows that are framed as OpenCV frames a face.
+
+    Args:
+        photo: The opened photo.
+        face: A face in it, as `Cascade` detects it.
+        rng: The source of each window's small change of place and light.
+
+    Returns:
+        Four grey `uint8` windows, of shape (4, 24, 24). Every second one is mirrored.
+    """
     middle = (WINDOW - 1) / 2
     eyes = (TYPICAL_EYES - 0.5) * WINDOW * _LOOSER @ (1, 1j)
     windows = []

@@ -21,7 +21,7 @@ _VALIDATING_EVERY = 5
 _FACES_PASSED, _OTHERS_PASSED = 0.995, 0.5
 _MOST_ROUNDS = 300
 _LEAST_OTHERS, _FEW_OTHERS = 100, 1000
-_SLACK = 1e-3  # Keeps a face that scores just the threshold safe from OpenCV's rounding.
+_SLACK = 1e-3  # This keeps a face that scores just the threshold safe from OpenCV's rounding.
 
 
 def train(
@@ -33,9 +33,23 @@ def train(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> TrainedCascade:
-    """A cascade from the `face_windows` of each face, and from grey images that show no face.
+    """Train a Haar cascade, each stage on the false hits of those before it.
 
     It ends before `stages` if the backgrounds run out of false hits, or a stage rejects none.
+
+    Args:
+        faces: The `face_windows` of each face. It needs 20 faces, and does well from about 1,000.
+        backgrounds: Grey `uint8` images that show no face.
+        stages: The most stages to train.
+        floating: Whether to use FloatBoost instead of AdaBoost.
+        seed: The seed for drawing background windows and features.
+        progress: Called with the number of stages done and `stages`.
+
+    Returns:
+        The cascade.
+
+    Raises:
+        UsageError: There are too few faces, or not even one stage can be trained.
     """
     if stages < 1 or seed < 0:
         raise UsageError("A cascade needs at least one stage, and a seed of at least 0.")
