@@ -103,7 +103,7 @@ def probes(faces: Sequence[Marked]) -> list[Probe]:
     def probe(face: Marked) -> Probe:
         photo = opened(face.photo)
         found = subject(photo, cascade.detect(photo))
-        return Probe(photo, face.points, found or cascade.whole(photo).steady_eyes, bool(found))
+        return Probe(photo, face.points, (found or cascade.whole(photo)).steady_eyes, bool(found))
 
     return list(ordered_map(probe, faces))
 
