@@ -43,6 +43,9 @@ def face_windows(photo: Photo, face: Detection, rng: np.random.Generator) -> Pix
     """
     middle = (WINDOW - 1) / 2
     eyes = (TYPICAL_EYES - 0.5) * WINDOW * _LOOSER @ (1, 1j)
+    # Two estimates of the eyes place a window more steadily than either does alone.
+    typical = face.eyes if face.typical_eyes is None else face.typical_eyes
+    estimates = np.vstack([face.eyes, typical])
     windows = []
     for copy in range(_COPIES):
         zoom, turn, x, y, side_light, gamma = rng.normal(
@@ -50,7 +53,7 @@ def face_windows(photo: Photo, face: Detection, rng: np.random.Generator) -> Pix
         )
         moved = eyes * np.exp(zoom + 1j * turn)
         targets = np.column_stack([moved.real + x, moved.imag + y]) + middle
-        matrix = similarity(face.points, np.vstack([targets, targets]))
+        matrix = similarity(estimates, np.vstack([targets, targets]))
         window = (grey(photo.warped(matrix, (WINDOW, WINDOW))) / 255) ** math.exp(gamma)
         light = np.exp(side_light * np.tanh((np.arange(WINDOW) - middle) / 5) - abs(side_light))
         windows.append((255 * window * light)[:, :: (-1) ** copy])
