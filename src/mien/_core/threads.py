@@ -1,6 +1,9 @@
 """Per-photo work on all cores, in input order and in bounded memory."""
 
+from __future__ import annotations
+
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,12 +28,26 @@ class Pool(Generic[Item]):
 
     @contextmanager
     def borrowed(self) -> Iterator[Item]:
+        """An idle item, or a new one. One that was in use when an error came is not kept."""
         try:
             item = self._idle.pop()
         except IndexError:
             item = self._make()
         yield item
         self._idle.append(item)
+
+
+def fork_safe_lock() -> threading.Lock:
+    """A module's lock, for which a fork waits, so that no child inherits it held.
+
+    It lasts as long as the process. If two are ever held together, take the newer one first.
+    """
+    lock = threading.Lock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
 
 
 def cores() -> int:

@@ -17,6 +17,8 @@ _WIDEST = 10_000  # Far more would leave nothing of a pixel in float32.
 
 @dataclass(frozen=True)
 class Card:
+    """What a model is, where it comes from, and how its input and output are to be read."""
+
     role: str
     name: str
     file: str

@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from mien._core.files import replacing
 from mien._core.parsing import MB, Format
 from mien.errors import ModelError, ModelUnavailableError
 from mien.models import cards
@@ -22,6 +24,8 @@ _ONNX = Format("an ONNX model", 2150 * MB, ModelError)  # The format ends at 2 G
 
 @dataclass(frozen=True)
 class Model:
+    """A card, and where its file is or will be."""
+
     card: Card
     path: Path
 
@@ -50,14 +54,17 @@ class Model:
 
 
 def cache_folder() -> Path:
+    """Where downloaded and compiled models are kept: MIEN_CACHE, or the user's cache."""
     return Path(os.environ.get("MIEN_CACHE") or user_cache_path("mien"))
 
 
 def in_use() -> list[Model]:
+    """The models that the `neural` method runs."""
     return [detector(), embedder()]
 
 
 def detector() -> Model:
+    """YuNet, from MIEN_MODELS if it is there, or else from the cache."""
     return _default(cards.YUNET)
 
 
@@ -107,7 +114,7 @@ def _download(card: Card, repository: str, path: Path) -> None:
         url = hf_hub_url(repository, card.file, revision=card.revision)
         get_hf_file_metadata(url, token=False, timeout=_HUB_TIMEOUT_SECONDS)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory() as folder:
             arrived = Path(
                 hf_hub_download(
                     repository, card.file, revision=card.revision, local_dir=folder, token=False
@@ -115,7 +122,8 @@ def _download(card: Card, repository: str, path: Path) -> None:
             )
             intact = _sha256(arrived) == card.sha256
             if intact:
-                arrived.replace(path)
+                with replacing(path) as draft:
+                    shutil.copyfile(arrived, draft)
     except Exception as error:  # The hub client passes on its HTTP library's errors.
         raise ModelUnavailableError(
             f"{card.file} is not on disk and could not be downloaded ({type(error).__name__}). "

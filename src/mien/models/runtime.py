@@ -1,10 +1,10 @@
 """The one module that talks to OpenVINO."""
 
+import ctypes
 import hashlib
 import io
+import os
 import sys
-import tempfile
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mien._core.files import replacing
 from mien._core.linalg import Array, unit
-from mien._core.threads import Pool, cores
+from mien._core.threads import Pool, cores, fork_safe_lock
 from mien.errors import ModelError
 from mien.models.files import Model, cache_folder
 
@@ -27,36 +28,60 @@ _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SIDE = 128
 _CORE = ov.Core()
 
+_loading = fork_safe_lock()
+# Each model is compiled once in a process, and has one pool of requests.
+_requests: dict[str, Pool[Any]] = {}
+# OpenVINO hands the threads of a freed model on to the next one. In a forked child they are gone,
+# and the next one would wait for ever. So no compiled model is freed.
+_compiled: list[Any] = []
+
 
 class Network:
-    """A model that takes one uint8 RGB picture. It loads on first use; any thread may call it."""
+    """A model that takes one uint8 RGB picture. It loads on first use.
+
+    Any thread may call it, and so may a forked process, which loads it again.
+    """
 
     def __init__(self, model: Model, side: int | None, outputs: Sequence[str | int] = (0,)) -> None:
         """`side` is the input's width and height, or None if any size goes."""
         self._model, self._side, self._outputs = model, side, outputs
-        self._compiled: Any = None
-        self._loading = threading.Lock()
-        self._requests = Pool(self._new_request)
+        card = model.card
+        self._key = repr((card.sha256, card.channels, card.mean, card.std, side, outputs))
+        self._verified = False
 
     def load(self) -> None:
-        with self._loading:
-            if self._compiled is not None:
-                return
-            path = self._model.fetch()
-            try:
-                self._compiled = _load(self._model, self._side, self._outputs)
-            except RuntimeError as error:
-                reason = str(error).strip().splitlines()[-1]
-                raise ModelError(f"{path} does not run as its card describes: {reason}") from error
+        """Verify the file and compile it now, so that a bad model fails before any photo."""
+        if self._verified and self._key in _requests:
+            return
+        with _loading:
+            if not self._verified:
+                self._model.fetch()
+                self._verified = True
+            if self._key not in _requests:
+                _requests[self._key] = Pool(self._compile().create_infer_request)
 
     def __call__(self, pixels: NDArray[np.uint8]) -> Array:
         """The outputs, flattened and joined."""
-        with self._requests.borrowed() as request:
+        self.load()
+        with _requests[self._key].borrowed() as request:
             return _infer(request, pixels)
 
-    def _new_request(self) -> Any:
-        self.load()
-        return self._compiled.create_infer_request()
+    def _compile(self) -> Any:
+        try:
+            return _load(self._model, self._side, self._outputs, _cache_file(self._key))
+        except RuntimeError as error:
+            path, reason = self._model.path, str(error).strip().splitlines()[-1]
+            raise ModelError(f"{path} does not run as its card describes: {reason}") from error
+
+
+def _abandon_inherited() -> None:
+    """A child can neither run its parent's models nor free them, even as it exits."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((_CORE, *_compiled, *_requests.values())))
+    _requests.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_inherited)
 
 
 def _infer(request: Any, pixels: NDArray[np.uint8]) -> Array:
@@ -75,21 +100,31 @@ def _settings() -> dict[str, object]:
     }
 
 
-def _load(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
-    """Compiling takes several times longer than the rest of a start, so the result is cached."""
-    abilities = _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+def _abilities() -> Any:
+    return _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def _cache_file(network: str) -> Path:
     processor = _CORE.get_property("CPU", "FULL_DEVICE_NAME")
-    weights = model.card.sha256, model.card.channels, model.card.mean, model.card.std
-    key = (_CACHE_VERSION, weights, side, outputs, ov.__version__, processor, abilities)
-    cached = cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()
+    key = _CACHE_VERSION, network, ov.__version__, processor, _abilities()
+    return cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()
+
+
+def _kept(compiled: Any) -> Any:
+    _compiled.append(compiled)
+    return compiled
+
+
+def _load(model: Model, side: int | None, outputs: Sequence[str | int], cached: Path) -> Any:
+    """Compiling takes several times longer than the rest of a start, so the result is cached."""
     with suppress(OSError, RuntimeError):
         content = cached.read_bytes()
         if hashlib.sha256(content[32:]).digest() == content[:32]:
-            return _CORE.import_model(content[32:], "CPU", _settings())
+            return _kept(_CORE.import_model(content[32:], "CPU", _settings()))
 
     graph = _graph(model, side, outputs)
     compiled = _compile(graph, "f32")
-    if "BF16" in abilities:
+    if "BF16" in _abilities():
         reduced = _compile(graph, "bf16")
         if _agree(compiled, reduced, side or _CHECK_SIDE):
             compiled = reduced
@@ -118,7 +153,8 @@ def _graph(model: Model, side: int | None, outputs: Sequence[str | int]) -> Any:
 
 
 def _compile(graph: Any, precision: str) -> Any:
-    return _CORE.compile_model(graph, "CPU", _settings() | {"INFERENCE_PRECISION_HINT": precision})
+    settings = _settings() | {"INFERENCE_PRECISION_HINT": precision}
+    return _kept(_CORE.compile_model(graph, "CPU", settings))
 
 
 def _agree(exact: Any, reduced: Any, side: int) -> bool:
@@ -134,7 +170,5 @@ def _save(compiled: Any, path: Path) -> None:
     stream = io.BytesIO()
     compiled.export_model(stream)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+    with replacing(path) as draft:
         draft.write_bytes(hashlib.sha256(stream.getvalue()).digest() + stream.getvalue())
-        draft.replace(path)
