@@ -1,8 +1,10 @@
 import io
 import os
+import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -171,3 +173,58 @@ def test_other_files_are_passed_over_and_counted(tmp_path):
     done = run("detect", tmp_path, "--method", "classic", "--json", timeout=60)
     assert [record["status"] for record in records(done)] == ["ok"]
     assert "Passed over 7 files" in done.stderr
+
+
+def test_marked_copies_are_passed_over_unless_named(tmp_path):
+    shutil.copy(FACE, tmp_path / "a.png")
+    detect = "detect", "--method", "classic", "--json"
+    for _ in range(2):
+        done = run(*detect, tmp_path, "--draw", tmp_path)
+        assert [record["file"] for record in records(done)] == [str(tmp_path / "a.png")]
+    assert sorted(os.listdir(tmp_path)) == ["a.png", "a.png.faces.jpg"]
+    assert [item.source for item in inputs(tmp_path / "a.png.faces.jpg")] == [
+        tmp_path / "a.png.faces.jpg"
+    ]
+
+
+def test_an_open_file_is_read_from_its_start_and_left_where_it_was():
+    with FACE.open("rb") as opened:
+        for file in (opened, io.BytesIO(FACE.read_bytes())):
+            file.seek(7)
+            assert np.array_equal(Photo(file).scaled(1), Photo(FACE).scaled(1))
+            assert file.tell() == 7
+
+
+@pytest.mark.parametrize("buffering", [0, -1])
+def test_a_pipe_is_read_to_its_end(tmp_path, buffering):
+    Image.effect_noise((900, 700), 50).save(path := tmp_path / "a.bmp")  # More than a pipe holds.
+    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE, bufsize=buffering) as cat:
+        assert np.array_equal(Photo(cat.stdout).scaled(1), Photo(path).scaled(1))
+
+
+def test_each_open_file_gets_its_own_report(tmp_path):
+    (closed := io.BytesIO()).close()
+    with (
+        FACE.open("rb") as good,
+        FACE.open() as text,
+        tempfile.NamedTemporaryFile("w+") as wrapped,
+        (tmp_path / "new").open("wb") as unreadable,
+    ):
+        files = [good, closed, text, wrapped, unreadable, io.BytesIO()]
+        reports = mien.locate_all(files, method="classic")
+    found, *failed = reports
+    assert (found.file, list(found.faces)) == (str(FACE), mien.locate(FACE, method="classic"))
+    assert failed[0].file == "photo 2"
+    causes = "closed", "as text", "as text", 'mode "rb"', "empty"
+    for report, cause in zip(failed, causes, strict=True):
+        assert cause in report.error
+
+
+def test_the_size_limit_holds_for_bytes_files_and_pipes(monkeypatch):
+    monkeypatch.setattr("mien.media.photo.MAX_BYTES", FACE.stat().st_size - 1)
+    with subprocess.Popen(["cat", FACE], stdout=subprocess.PIPE) as cat, FACE.open("rb") as file:
+        items = inputs([FACE.read_bytes(), file, cat.stdout])
+    assert len(items) == 3
+    for item in items:
+        with pytest.raises(mien.PhotoError, match="too large"):
+            Photo(item.source)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFT_PREFIX = ".mien-"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -15,7 +17,7 @@ def replacing(path: Path) -> Iterator[Path]:
     or else those of the file that it replaces. A link is followed, and stays a link.
     """
     path = path.resolve()
-    draft = path.with_name(f".mien-{secrets.token_hex(6)}{path.suffix}")
+    draft = path.with_name(f"{DRAFT_PREFIX}{secrets.token_hex(6)}{path.suffix}")
     try:
         yield draft
         if path.exists():

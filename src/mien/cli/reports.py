@@ -11,9 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import mien
+from mien._core.files import replacing
 from mien._core.threads import cores, ordered_map
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
+from mien.media.files import MARKED_SUFFIX
 from mien.types import Face, Found, Location, Report
 
 Reports = Iterable[Report[Location]]
@@ -24,6 +26,7 @@ _NAME_COLUMNS = ("name", "score", "threshold", "reason")
 
 
 def output_format(as_json: bool, as_csv: bool) -> str:
+    """`json`, `csv` or `table`, from the command's flags."""
     if as_json and as_csv:
         raise UsageError("Give --json or --csv, not both.")
     return "json" if as_json else "csv" if as_csv else "table"
@@ -54,6 +57,7 @@ def print_reports(reports: Reports, form: str, naming: bool) -> Counter[str]:
 
 
 def finish(counts: Counter[str], naming: bool) -> None:
+    """Print the summary, and exit with status 1 if any photo failed."""
     parts = [counted(counts["photos"], "photo"), counted(counts["faces"], "face")]
     parts += [f"{counts['named']} named"] if naming else []
     parts += [f"{counts['failed']} failed"] if counts["failed"] else []
@@ -77,10 +81,11 @@ def drawn(
         if report.error:
             return report
         # The longer name keeps a copy from ever replacing an original.
-        target = folder / f"{os.path.relpath(report.file, root)}.faces.jpg"
+        target = folder / f"{os.path.relpath(report.file, root)}{MARKED_SUFFIX}"
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            mien.draw(report.file, report.faces).save(target, quality=90)
+            with replacing(target) as draft:
+                mien.draw(report.file, report.faces).save(draft, "JPEG", quality=90)
         except (OSError, PhotoError) as error:
             return replace(report, error=f"could not write {target}: {error}")
         return report

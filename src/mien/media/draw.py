@@ -22,6 +22,9 @@ def draw(photo: Source, faces: Iterable[Location], *, bgr: bool = False) -> Imag
         photo: The photo in which the faces were found. It is not changed.
         faces: What `identify`, `locate` or `embed` gave for it.
         bgr: Whether an array has OpenCV's order of colours. The result is RGB all the same.
+
+    Returns:
+        The marked picture, in RGB.
     """
     opened = Photo(settled(photo, bgr))
     scale = min(1, _LONGEST_SIDE / max(opened.size))

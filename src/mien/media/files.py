@@ -3,16 +3,19 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import Any, NoReturn, TypeAlias, cast
 
 from PIL import Image
 
+from mien._core.files import DRAFT_PREFIX
 from mien.errors import PhotoError
 from mien.media.photo import Source, settled
 
 Sources: TypeAlias = Source | Iterable[Source]
+
+MARKED_SUFFIX = ".faces.jpg"
+"""Ends the name of a marked copy, which a walk through a folder passes over."""
 
 _PHOTO_NAME = re.compile(
     r"(?!\._).*\.(avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|p[gnp]m|png|tiff?|webp)", re.IGNORECASE
@@ -23,14 +26,34 @@ _SYSTEM_FOLDERS = frozenset(("@eaDir", "__MACOSX", "$RECYCLE.BIN", "#recycle"))
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Input:
+    """A photo to try, and what to call it in a report."""
+
     label: str
     source: Source
     expected: bool = True
     """Whether it is an error, and not just a file to pass over, if this is no photo."""
 
 
+@dataclass(frozen=True)
+class _Unreadable:
+    """Stands for a file that failed, since a pipe would not fail in the same way twice."""
+
+    reason: str
+
+    def read(self, size: int = -1) -> NoReturn:
+        raise PhotoError(self.reason)
+
+
 def inputs(sources: Sources, bgr: bool = False) -> list[Input]:
-    """Each source in order, with folders walked recursively by name."""
+    """Each source in order, with folders walked recursively by name.
+
+    Args:
+        sources: A photo or a folder, or any number of them.
+        bgr: Whether arrays have OpenCV's order of colours.
+
+    Returns:
+        What to try. A source that cannot be read raises its error only when it is used.
+    """
     kinds = str, os.PathLike, bytes, bytearray, Image.Image
     single = (
         isinstance(sources, kinds) or hasattr(sources, "read") or getattr(sources, "ndim", 4) < 4
@@ -39,12 +62,8 @@ def inputs(sources: Sources, bgr: bool = False) -> list[Input]:
     for number, source in enumerate([sources] if single else cast(Iterable[Any], sources), 1):
         if not isinstance(source, str | os.PathLike):
             name = getattr(source, "name", None)
-            # A file is read now, since whoever opened it may close it before its turn comes.
-            with suppress(PhotoError):  # It fails again when it is used, into an error record.
-                source = settled(cast(Source, source), bgr)
-            found.append(
-                Input(name if isinstance(name, str) else f"photo {number}", cast(Source, source))
-            )
+            label = name if isinstance(name, str) else f"photo {number}"
+            found.append(Input(label, _read_now(cast(Source, source), bgr)))
         elif os.path.isdir(source):
             found += _walk(os.fspath(source), (os.path.realpath(source),))
         else:
@@ -52,7 +71,16 @@ def inputs(sources: Sources, bgr: bool = False) -> list[Input]:
     return found
 
 
+def _read_now(source: Source, bgr: bool) -> Source:
+    """Whoever opened a file may close it before its turn comes."""
+    try:
+        return settled(source, bgr)
+    except PhotoError as error:
+        return cast(Source, _Unreadable(str(error)))
+
+
 def is_photo_name(name: str) -> bool:
+    """Whether a file's name says that it is a photo."""
     return bool(_PHOTO_NAME.fullmatch(name))
 
 
@@ -66,7 +94,8 @@ def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:
     for entry in entries:
         is_link = entry.is_symlink()
         if not (os.path.isdir(entry) if is_link else entry.is_dir()):
-            yield Input(entry.path, entry.path, is_photo_name(entry.name))
+            if not (entry.name.endswith(MARKED_SUFFIX) or entry.name.startswith(DRAFT_PREFIX)):
+                yield Input(entry.path, entry.path, is_photo_name(entry.name))
         elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
             real = os.path.realpath(entry) if is_link else os.path.join(real_paths[-1], entry.name)
             if real not in real_paths:

@@ -3,11 +3,10 @@
 import io
 import math
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, NamedTuple, TypeAlias, cast
 
 import cv2
 import numpy as np
@@ -16,7 +15,9 @@ from PIL import ExifTags, Image, ImageOps
 
 from mien._core.geometry.warp import scale_of, warp
 from mien._core.linalg import Array
+from mien._core.threads import fork_safe_lock
 from mien.errors import NotAPhotoError, PhotoError, needs_extra
+from mien.media.heif import heif_orientation
 
 Pixels: TypeAlias = NDArray[np.uint8]
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
@@ -33,11 +34,21 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 _JPEG_SHRINKS = (1, 2, 4, 8)
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _BAND_ROWS = 256
-_pillow_limit_lock = threading.Lock()
+_CHUNK_BYTES = 1 << 20
+_pillow_limit_lock = fork_safe_lock()
+
+
+class Layout(NamedTuple):
+    """How a file stores its picture."""
+
+    size: tuple[int, int]
+    """The width and height before any turn."""
+    orientation: int
+    """The turn that makes it upright, as an EXIF orientation."""
 
 
 class Photo:
-    """Upright RGB pixels of a file, bytes, a PIL image or an array, at any scale."""
+    """Upright RGB pixels of a path, bytes, an open file, a PIL image or an array, at any scale."""
 
     def __init__(self, source: Source) -> None:
         self._levels: list[Pixels] = []
@@ -130,25 +141,56 @@ def settled(source: Source, bgr: bool = False) -> Source:
     Args:
         source: Any photo. An open file is read from its start, and left where it was.
         bgr: Whether an array has OpenCV's order of colours. Other sources know their own.
+
+    Returns:
+        The bytes of an open file, an array in RGB order, or else the source itself.
     """
     if isinstance(source, np.ndarray):
         is_colour = source.ndim == 3 and source.shape[2] in (3, 4)
         return source[..., [2, 1, 0, 3][: source.shape[2]]] if bgr and is_colour else source
     if isinstance(source, bytearray | memoryview):
         return bytes(source)
-    if not hasattr(source, "read"):
+    if isinstance(source, os.PathLike) or not hasattr(source, "read"):
         return source
-    if isinstance(source, io.TextIOBase):
+    if getattr(source, "closed", False):
+        raise PhotoError("the file is closed")
+    try:
+        return _content(cast(IO[bytes], source))
+    except PhotoError:
+        raise
+    except (UnicodeError, io.UnsupportedOperation) as error:
+        raise PhotoError('the file is not open for reading bytes; use the mode "rb"') from error
+    except Exception as error:  # A member of an archive or a response has errors of its own.
+        raise PhotoError(f"the file could not be read: {error}") from error
+
+
+def _content(file: IO[bytes]) -> bytes:
+    if isinstance(file.read(0), str):
         raise PhotoError('the file is open as text; open it with the mode "rb"')
-    file = cast(IO[bytes], source)
-    with _as_photo_error():
-        if not getattr(file, "seekable", bool)():
-            return file.read(MAX_BYTES)
-        place = file.tell()
+    if not getattr(file, "seekable", bool)():
+        return _rest(file)
+    place = file.tell()
+    try:
+        file.seek(0, os.SEEK_END)
+        _check_bytes(file.tell())
         file.seek(0)
-        content = file.read()
+        return _rest(file)
+    finally:
         file.seek(place)
-        return content
+
+
+def _rest(file: IO[bytes]) -> bytes:
+    """A pipe gives what it has so far, and may never end."""
+    content = io.BytesIO()
+    while chunk := file.read(_CHUNK_BYTES):
+        content.write(chunk)
+        _check_bytes(content.tell())
+    return content.getvalue()
+
+
+def _check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise NotAPhotoError(f"over {MAX_BYTES // 10**9} GB, too large for a photo")
 
 
 def check_header(path: Path) -> None:
@@ -157,21 +199,37 @@ def check_header(path: Path) -> None:
         pass
 
 
-def stored_layout(path: Path) -> tuple[tuple[int, int], int]:
-    """The width and height as stored, and the EXIF orientation that turns them upright."""
+def stored_layout(path: Path) -> Layout:
+    """The size and turn of a photo as it is stored."""
     with _as_photo_error(), _opened(path) as image:
+        if image.format == "HEIF":  # Its decoder turns it, and gives the size as already turned.
+            with path.open("rb") as file:
+                turn = heif_orientation(file)
+            return Layout(image.size[::-1] if turn in _SIDEWAYS_ORIENTATIONS else image.size, turn)
         tags, orientation = image.getexif(), _orientation(image)
         size = image.size
         if image.format == "TIFF":  # Pillow gives its size as already turned.
             size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
-        return size, orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
+        known = isinstance(orientation, int) and 1 <= orientation <= 8
+        return Layout(size, cast(int, orientation) if known else 1)
+
+
+def embedded_xmp(path: Path) -> bytes:
+    """The XMP packet inside a photo, or no bytes."""
+    with _as_photo_error(), _opened(path) as image:
+        if image.format == "PNG" and "xmp" not in image.info:
+            image.load()  # The packet may come after the pixels.
+        packet = image.info.get("xmp") or b""
+        return packet.encode() if isinstance(packet, str) else bytes(packet)
 
 
 def grey(pixels: Pixels) -> Pixels:
+    """The luma of RGB pixels."""
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
 def least_shrink(size: tuple[int, int]) -> int:
+    """The power of two by which a photo of this size is reduced to be worked on."""
     excess = math.sqrt(size[0] * size[1] / MAX_WORKING_PIXELS)
     return int(2 ** max(0, math.ceil(math.log2(excess))))
 
@@ -203,8 +261,7 @@ def _opened(stored: Path | bytes) -> Iterator[Image.Image]:
     if isinstance(stored, Path) and stored.is_fifo():  # Opening one would wait for ever.
         raise NotAPhotoError("a pipe, not a file")
     with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
-        if isinstance(stored, Path) and stored.stat().st_size > MAX_BYTES:
-            raise NotAPhotoError(f"over {MAX_BYTES // 10**9} GB, too large for a photo")
+        _check_bytes(len(stored) if isinstance(stored, bytes) else stored.stat().st_size)
         formats = _formats_to_try(file)
         try:
             with _pillow_limit_lifted():

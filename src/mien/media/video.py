@@ -4,8 +4,6 @@ import logging
 import math
 import os
 import re
-import tempfile
-import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -18,6 +16,8 @@ from typing import Any, BinaryIO
 import cv2
 import numpy as np
 
+from mien._core.files import replacing
+from mien._core.threads import fork_safe_lock
 from mien.errors import EndedEarlyError, UsageError, VideoError
 from mien.media.photo import Pixels
 
@@ -45,11 +45,13 @@ _MOST_BAD_FRAMES_IN_A_ROW = 300
 _FASTEST_RATE = 240
 _LONGEST_PAUSE_WRITTEN = 60
 _OUR_MARK = b"\0\0\0\x0cfreemien"  # An MP4 box that players pass over.
-_settings_lock = threading.Lock()
+_settings_lock = fork_safe_lock()
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One upright picture of a video."""
+
     time: float
     """Seconds from the start."""
     bgr: Pixels
@@ -57,10 +59,12 @@ class Frame:
 
     @classmethod
     def from_rgb(cls, time: float, pixels: Pixels) -> "Frame":
+        """A frame of pixels that are in RGB order."""
         return cls(time, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
 
     @cached_property
     def pixels(self) -> Pixels:
+        """The picture in RGB order."""
         return np.asarray(cv2.cvtColor(self.bgr, cv2.COLOR_BGR2RGB))
 
 
@@ -125,9 +129,9 @@ class Writer:
         self._encoding = self._encoder.submit(self._encode, frame)
 
     def _wait(self) -> None:
-        encoding, self._encoding = self._encoding, None
-        if encoding:
-            encoding.result()
+        """A failure is raised again by each later call, so that closing discards the draft."""
+        if self._encoding:
+            self._encoding.result()
 
     def _encode(self, frame: Frame) -> None:
         """Frames are repeated or left out, so that each shows at its own time."""
@@ -140,11 +144,11 @@ class Writer:
             slots = round(frame.time * self._rate) - round(self._last.time * self._rate)
             for _ in range(min(slots, round(_LONGEST_PAUSE_WRITTEN * self._rate))):
                 if not self._file.write(self._last.bgr):
-                    self._last = None
                     raise self._disk_full()
         self._last = Frame(frame.time, pixels)
 
     def close(self) -> None:
+        """Finish the file and move it into place. After a failure, `path` stays as it was."""
         with self._cleanup:
             self._encoder.shutdown()
             self._wait()
@@ -159,7 +163,6 @@ class Writer:
                     file.write(_OUR_MARK)
             except (VideoError, OSError) as error:
                 raise self._disk_full() from error
-            self._draft.replace(self._path)
 
     def _disk_full(self) -> VideoError:
         return VideoError(f"Could not write {self._path}. Is the disk full?")
@@ -167,10 +170,10 @@ class Writer:
     def _open(self, width: int, height: int) -> None:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            folder = tempfile.TemporaryDirectory(prefix=".", dir=self._path.parent.absolute())
+            self._draft = self._cleanup.enter_context(replacing(self._path))
+            self._draft.touch()  # OpenCV would not say why it cannot.
         except OSError as error:
             raise VideoError(f"Could not write {self._path}: {error.strerror}.") from error
-        self._draft = Path(self._cleanup.enter_context(folder), "draft.mp4")
         self._cleanup.callback(self._file.release)
         codec = cv2.VideoWriter.fourcc(*"mp4v")
         with _quietly():
