@@ -18,6 +18,9 @@ PATH = {str(VISITORS / "s06-6.png")!r}
 FACE = Image.open(PATH).convert("RGB")
 LARGE = FACE.resize((1380, 1680))  # OpenCV uses its own threads for this one.
 
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+
 def in_pool(work):
     with multiprocessing.get_context("fork").Pool(2) as pool:
         return pool.map(work, range(2))
@@ -119,7 +122,24 @@ sizes = [(64 + 32 * x, 64 + 32 * y) for x in range(14) for y in range(14)]
 np.random.default_rng(0).shuffle(sizes)
 for part in (sizes[:60], sizes[60:]):
     assert not any(r.error for r in mien.locate_all(map(FACE.resize, part), method="neural"))
-    print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20)
+    print(resident())
 """
     early, late = map(int, printed(program))
     assert late < min(early + 60, 500)
+
+
+def test_the_buffers_of_a_large_picture_are_freed_while_threads_go_on(models):
+    program = """
+from mien._core.threads import ordered_map
+from mien.models import files, runtime
+
+network = runtime.Network(files.detector(), None, ["cls_8", "bbox_32"])
+small, large = (np.array(FACE.resize((side, side))) for side in (128, 2048))
+expected = network(small)
+for _ in range(3):
+    network(large)
+    before = resident()
+    outputs = [*ordered_map(network, [small] * 200), network(small)]
+    print(all(np.array_equal(output, expected) for output in outputs), before - resident() > 50)
+"""
+    assert printed(program) == ["True"] * 6

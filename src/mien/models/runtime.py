@@ -3,11 +3,13 @@
 import ctypes
 import hashlib
 import io
+import math
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -26,11 +28,13 @@ import openvino as ov  # noqa: E402
 _CACHE_VERSION = 1
 _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SIDE = 128
+_LARGE_PIXELS, _PASSES_BEFORE_RELEASE = 1_250_000, 32
+_SECONDS_BETWEEN_TRIMS = 2  # One takes a few milliseconds.
 _CORE = ov.Core()
 
 _loading = fork_safe_lock()
-# Each model is compiled once in a process, and has one pool of requests.
-_requests: dict[str, Pool[Any]] = {}
+# Each model is compiled once in a process.
+_runners: dict[str, "_Runner"] = {}
 # OpenVINO hands the threads of a freed model on to the next one. In a forked child they are gone,
 # and the next one would wait for ever. So no compiled model is freed.
 _compiled: list[Any] = []
@@ -51,20 +55,19 @@ class Network:
 
     def load(self) -> None:
         """Verify the file and compile it now, so that a bad model fails before any photo."""
-        if self._verified and self._key in _requests:
+        if self._verified and self._key in _runners:
             return
         with _loading:
             if not self._verified:
                 self._model.fetch()
                 self._verified = True
-            if self._key not in _requests:
-                _requests[self._key] = Pool(self._compile().create_infer_request)
+            if self._key not in _runners:
+                _runners[self._key] = _Runner(self._compile())
 
     def __call__(self, pixels: NDArray[np.uint8]) -> Array:
         """The outputs, flattened and joined."""
         self.load()
-        with _requests[self._key].borrowed() as request:
-            return _infer(request, pixels)
+        return _runners[self._key](pixels)
 
     def _compile(self) -> Any:
         try:
@@ -74,10 +77,44 @@ class Network:
             raise ModelError(f"{path} does not run as its card describes: {reason}") from error
 
 
+class _Runner:
+    """Runs a compiled model, and frees the buffers of a large picture once those stop coming.
+
+    Each core's buffers would otherwise stay at their largest, which is 50 MB for each megapixel.
+    """
+
+    _next_trim = 0.0
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled, self._requests = compiled, Pool(compiled.create_infer_request)
+        self._passes_left = math.inf  # Threads may miscount, which only moves the moment.
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> Array:
+        with self._requests.borrowed() as request:
+            output = _infer(request, pixels)
+        self._passes_left -= 1
+        if math.prod(pixels.shape[:2]) > _LARGE_PIXELS:
+            self._passes_left = _PASSES_BEFORE_RELEASE
+        elif self._passes_left <= 0:
+            with suppress(RuntimeError):  # It refuses while a core is busy, so a later pass tries.
+                self._compiled.release_memory()
+                self._passes_left = math.inf
+        if monotonic() > _Runner._next_trim:
+            _Runner._next_trim = monotonic() + _SECONDS_BETWEEN_TRIMS
+            _trim_heap()
+        return output
+
+
+def _trim_heap() -> None:
+    """glibc keeps what each thread frees for that thread, until it is asked to give it back."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 def _abandon_inherited() -> None:
     """A child can neither run its parent's models nor free them, even as it exits."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object((_CORE, *_compiled, *_requests.values())))
-    _requests.clear()
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((_CORE, *_compiled, *_runners.values())))
+    _runners.clear()
 
 
 if hasattr(os, "register_at_fork"):
