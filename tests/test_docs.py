@@ -31,7 +31,12 @@ NOT_RUN = {
     "pytest": "this is it",
     "mien watch 0 -g people.mien --json --events": "needs a camera",
     "MIEN_DATA=path/to/data MIEN_MODELS=path/to/models python benchmarks/figures.py": "too slow",
+    'python examples/vector_database.py "$DATABASE" examples/people examples/visitors': (
+        "test_embed.py runs it, with a database"
+    ),
 }
+# The other pages run offline with no models.
+NEED_MODELS = {ROOT / "docs/embeddings.md"}
 # Each runs until it is stopped, and prints this when it is ready.
 SERVERS = {
     "mien serve": r"token=(?P<TOKEN>\S+)",
@@ -129,7 +134,9 @@ def fits(shown, printed):
 
 
 @each_page
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, request):
+    if page in NEED_MODELS:
+        request.getfixturevalue("models")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     steps, printed = examples(page), ""
     with Terminal(tmp_path) as terminal:
