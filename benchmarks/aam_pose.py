@@ -13,7 +13,7 @@ from common import DATA, print_table
 from mien import aam
 from mien._core.threads import ordered_map
 from mien.evaluate import appearance
-from mien.evaluate.embedded import subject
+from mien.faces.main_face import main_face
 from mien.media.photo import Photo
 from mien.methods.registry import get_method
 
@@ -55,7 +55,7 @@ def errors(method, galleries, probes, found):
 
     def vector(file, enrolling=False):
         if (key := (file, type(method.detector))) not in found:
-            found[key] = (photo := Photo(file)), subject(photo, method.faces(photo))
+            found[key] = (photo := Photo(file)), main_face(method.faces(photo), photo.size, True)
         photo, face = found[key]
         return method.embedder.embed(photo, face, enrolling).embedding if face else None
 

@@ -7,7 +7,7 @@ import numpy as np
 from common import nearest_to, tuning_people
 
 from mien._core.threads import ordered_map
-from mien.faces.analysis import Request, look
+from mien.faces.analysis import Request, analyse
 from mien.methods.registry import ready_method
 from mien.models import files, strength
 from mien.models.cards import EMBEDDER_SIDE
@@ -17,7 +17,7 @@ method = ready_method("neural")
 
 
 def central_vector(photo):
-    faces = {face.place: face for face in look(method, photo, Request(enrolling=True))}
+    faces = {face.place: face for face in analyse(method, photo, Request(enrolling=True))}
     return faces[nearest_to(125, faces)].embedding
 
 

@@ -9,13 +9,19 @@ import numpy as np
 from common import print_table
 
 from mien._core.linalg import unit
+from mien.detect.detection import Detection
+from mien.faces.analysis import AnalysedFace
 from mien.faces.crops import Crop
 from mien.gallery.index import Index
 from mien.gallery.learning import refit
-from mien.gallery.store import NewFace, Store
+from mien.gallery.storage.store import Store
+from mien.methods import Embedded
+from mien.methods.contracts import location
 from mien.methods.registry import get_method
 
 FACES = 100_000
+SPOT = Detection(np.zeros(4), np.zeros((2, 2)), 1)
+PLACE = location(SPOT, (1, 1))
 rng = np.random.default_rng(0)
 vectors = unit(rng.standard_normal((FACES, 128), np.float32))
 method = get_method("neural")
@@ -30,8 +36,11 @@ def rows(folder):
         store = Store(folder / str(people), create=True)
         with store.transaction(writing=True):
             for number, vector in enumerate(vectors):
-                face = NewFace(number.to_bytes(32), np.zeros(4), vector, Crop(b"", None))
-                store.add(f"person {number % people}", face)
+                face = AnalysedFace(
+                    SPOT, PLACE, 1, 1, None, Embedded(vector, None), Crop(b"", None)
+                )
+                stored = store.faces.add(store.media.add(number.to_bytes(32)), face)
+                store.faces.set_person(stored, store.people.add(f"person {number % people}"))
             refit(store, method.matcher)
         start = time.perf_counter()
         index = Index.read(store, method)

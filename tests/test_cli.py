@@ -89,7 +89,7 @@ def test_a_gallery_from_start_to_finish(tmp_path):
     gallery = ("-g", tmp_path / "people.mien")
     assert "Added 40 faces" in run("enroll", PEOPLE, *gallery, "--method", "classic").stdout
     assert "Added 0 faces; 40 already" in run("enroll", PEOPLE, *gallery).stdout
-    run("enroll", S06, "--name", "Ada", *gallery)
+    run("enroll", S06, "--name", "Ada", *gallery, "--force")
     run("people", "merge", "s06", "Ada", *gallery)
     run("people", "forget", "s12", *gallery, input="n\n", status=1)
     run("people", "forget", "s05", *gallery, input="y\n")

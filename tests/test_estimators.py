@@ -12,8 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from mien import classify, features, light, subspace
-from mien._core.estimator import MOST_KERNEL_SAMPLES, restore, state
+from mien._core.estimator import MOST_KERNEL_SAMPLES
 from mien.errors import UsageError
+from mien.estimator import restore, state
 
 pytestmark = pytest.mark.filterwarnings(
     "error::RuntimeWarning", "ignore::mien.subspace.EmptyNullSpaceWarning"

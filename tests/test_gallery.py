@@ -133,7 +133,7 @@ def test_rename(people):
 
 def test_merge(gallery):
     gallery.enroll("Ada", ADA[:2])
-    gallery.enroll("A. Lovelace", ADA[2:])
+    gallery.enroll("A. Lovelace", ADA[2:], force=True)
     gallery.merge("A. Lovelace", "Ada")
     with pytest.raises(mien.UsageError, match="same entry"):
         gallery.merge("Ada", "ada")

@@ -14,7 +14,7 @@ NEWCOMER = sorted(VISITORS.glob("stranger-s34*"))
 @pytest.fixture(autouse=True)
 def the_examples_count_as_many(monkeypatch):
     monkeypatch.setattr(learning, "_ALWAYS_REFIT_BELOW", 40)
-    monkeypatch.setattr(learning, "_MOST_UNLEARNT_SHARE", 0.2)
+    monkeypatch.setattr(learning, "_MOST_STALE_SHARE", 0.2)
 
 
 def stored_fit(gallery):
@@ -41,7 +41,7 @@ def test_where_only_templates_are_learnt_the_scores_are_those_of_a_refit(enrolle
     with mien.Gallery(enrolled("neural")) as gallery:
         gallery.enroll("New", NEWCOMER[0])
         gallery.enroll("s12", VISITORS / "s12-5.png")
-        assert gallery.store.face_counts() == (42, 6)
+        assert gallery.store.people.face_counts() == (42, 6)
         photos = NEWCOMER[1], VISITORS / "s12-5.png"
         added = [scores(gallery, photo) for photo in photos]
         learning.refit(gallery.store, gallery.stored_method().matcher)
@@ -57,15 +57,13 @@ def test_a_merge_needs_no_refit_and_the_old_name_is_gone(enrolled):
         assert next(iter(scores(gallery, PEOPLE / "s27/1.png"))) == "s12"
 
 
-def test_a_newcomer_who_takes_a_merged_persons_number_does_not_take_their_face(
-    enrolled, monkeypatch
-):
-    monkeypatch.setattr(learning, "_MOST_UNLEARNT_SHARE", 0.5)
+def test_a_newcomer_takes_neither_a_merged_persons_id_nor_their_face(enrolled, monkeypatch):
+    monkeypatch.setattr(learning, "_MOST_STALE_SHARE", 0.5)
     with mien.Gallery(enrolled()) as gallery:
-        number = gallery.store.person("s27")
+        number = gallery.store.people.get("s27")
         gallery.merge("s27", "s12")
         gallery.enroll("New", NEWCOMER[0])
-        assert gallery.store.person("New") == number
+        assert gallery.store.people.get("New") > number
         assert next(iter(scores(gallery, PEOPLE / "s27/1.png"))) == "s12"
         assert gallery.identify(NEWCOMER[1])[0].name == "New"
 
@@ -85,11 +83,11 @@ def test_a_rejected_face_leaves_the_template_without_a_refit(enrolled, models):
 
 def test_enough_new_faces_bring_a_refit(enrolled):
     with mien.Gallery(enrolled()) as gallery:
-        unlearnt = []
+        stale = []
         for name in ("s05", "s06", "s10"):
             gallery.enroll(name, VISITORS / f"{name}-5.png")
-            unlearnt.append(gallery.store.face_counts()[1])
-        assert unlearnt == [5, 0, 5]
+            stale.append(gallery.store.people.face_counts()[1])
+        assert stale == [5, 0, 5]
 
 
 def test_forgetting_always_refits(enrolled):
@@ -97,12 +95,12 @@ def test_forgetting_always_refits(enrolled):
         gallery.enroll("New", NEWCOMER)
         axes = gallery.index().fitted["axes"]
         gallery.forget("s06")
-        assert gallery.store.face_counts() == (38, 0)
+        assert gallery.store.people.face_counts() == (38, 0)
         assert not np.array_equal(gallery.index().fitted["axes"], axes)
 
 
 def test_a_recipe_always_refits(enrolled):
     with mien.Gallery(enrolled("eigenfaces")) as gallery:
         gallery.enroll("New", NEWCOMER[0])
-        assert gallery.store.face_counts() == (41, 0)
+        assert gallery.store.people.face_counts() == (41, 0)
         assert "New" in gallery.index().names

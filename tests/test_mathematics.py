@@ -7,7 +7,7 @@ from scipy import linalg, ndimage, signal
 
 from mien._core.geometry.warp import similarity, transform, warp
 from mien._core.linalg import class_means, principal_axes, unit
-from mien.detect.detection import distinct
+from mien.detect.detection import non_maximum_suppression
 from mien.features import gabor
 from mien.subspace.regional import RegionalDiscriminant
 
@@ -61,7 +61,7 @@ def test_a_zero_vector_stays_zero():
 
 def test_one_box_is_kept_for_each_face():
     boxes = np.array([(0, 0, 100, 100), (5, 5, 105, 105), (20, 20, 40, 40), (90, 0, 190, 100)])
-    assert distinct(boxes, np.array([0.7, 0.9, 0.6, 0.8])) == [1, 3]
+    assert non_maximum_suppression(boxes, np.array([0.7, 0.9, 0.6, 0.8])) == [1, 3]
 
 
 def test_gabor_magnitudes_match_a_direct_convolution():

@@ -56,7 +56,7 @@ def gallery(mixed_file, tmp_path):
 def test_the_studio_s_people_are_named_and_its_strangers_are_not(gallery, studio, refitted):
     if refitted:
         learning.refit(gallery.store, gallery.stored_method().matcher)
-    assert bool(gallery.store.face_counts()[1]) != refitted
+    assert bool(gallery.store.people.face_counts()[1]) != refitted
     faces = {photo: face for photo in studio for face in gallery.identify(photo)}
     truth = [photo.name[:2] if photo.name[:2] in KNOWN else None for photo in faces]
     assert [face.name for face in faces.values()] == truth

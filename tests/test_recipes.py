@@ -8,7 +8,6 @@ import pytest
 from conftest import PEOPLE, ROOT, VISITORS, records, right_name, run, side_by_side
 
 import mien
-from mien import pipeline
 from mien.evaluate import evaluate
 from mien.methods.contracts import precomputed
 from mien.methods.registry import MODULES, choice_of, get_method
@@ -18,7 +17,7 @@ FISHER = '[[stage]]\nuse = "Fisherfaces"\nvectors = "OD"\n'
 
 
 @pytest.fixture
-def fingerprint(tmp_path):
+def recipe(tmp_path):
     def write(text):
         (tmp_path / "mine.toml").write_bytes(text.encode())
         return str(tmp_path / "mine.toml")
@@ -140,8 +139,9 @@ def test_a_wrong_recipe_names_the_cause_before_anything_is_enrolled(recipe, text
 
 def test_a_new_method_takes_one_file_and_one_catalogue_line(tmp_path, monkeypatch):
     page = (ROOT / "docs/architecture.md").read_text()
-    (tmp_path / "tiny.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    monkeypatch.setattr(pipeline, "__path__", [*pipeline.__path__, str(tmp_path)])
+    example = re.search(r"```python\n(.*?)print", page, re.DOTALL)[1]
+    (tmp_path / "tiny.py").write_text(f"{example}build = lambda: tiny")
+    monkeypatch.setattr(mien.methods, "__path__", [*mien.methods.__path__, str(tmp_path)])
     monkeypatch.setitem(MODULES, "tiny", "Tiny grey crops.")
 
     assert "tiny" in mien.methods()

@@ -7,8 +7,8 @@ from conftest import ROOT, VISITORS, require
 from PIL import ExifTags, Image, PngImagePlugin
 
 import mien
-from mien.archive.records import GroupedFace, ScannedPhoto, Tagger
 from mien.archive.xmp import rdf, write_sidecar, write_sidecars
+from mien.gallery.records import GroupedFace, ScannedPhoto, Tagger
 from mien.media.photo import Photo, stored_layout
 
 HOME, WORK, OLD = Tagger("home", False), Tagger('w"<&rk', False), Tagger("old", True)

@@ -74,6 +74,34 @@ def test_a_person_from_enrolment_to_forgetting(api, name):
     assert len(api.get("people").json()) == 10
 
 
+def test_faces_and_groups_are_repaired(api, path):
+    def enrol(photo, **fields):
+        return api.post("enroll", data=fields, files={"files": upload(photo)})
+
+    def names(**query):
+        return [face["name"] for face in api.get("faces", params=query).json()]
+
+    assert "plainly s12" in enrol(S12, name="s06").json()["error"]
+    assert "no face 2" in enrol(S12, name="s12", face=2).json()["error"]
+    (misfiled,) = enrol(S12, name="s06", force=True).json()
+    assert misfiled["face"] in [finding["face"] for finding in api.get("people/check").json()]
+    assert api.get("faces/picture", params={"face": misfiled["face"]}).content[:2] == b"\xff\xd8"
+    api.post("faces/move", json={"faces": [misfiled["face"]], "name": "s12"})
+    assert names(name="S12") == ["s12"] * 5
+    assert api.post("faces/remove", json={"faces": [misfiled["face"]]}).status_code == 204
+    assert api.post("faces/remove", json={"faces": [misfiled["face"]]}).status_code == 404
+    assert names(limit=2, offset=3) == ["s05", "s06"]
+
+    ((face,),) = (record["faces"] for record in records(run("group", S06, "-g", path, "--json")))
+    assert api.get("find", params={"name": "s06"}).json()[0]["faces"] == [face]
+    assert api.get("people/erasure", params={"name": "s06"}).json()["scanned"] == 1
+    group = api.post("groups/split", json={"faces": [face["id"]]}).json()
+    api.post("groups/name", json={"group": group, "name": "New"})
+    assert [each["name"] for each in api.get("groups", params={"limit": 1}).json()] == ["New"]
+    assert api.post("groups/clear", json={"group": group}).status_code == 204
+    assert [each["name"] for each in api.get("groups").json()] == [None]
+
+
 def test_every_route_needs_the_token_the_host_and_the_origin(api, link):
     assert link.host == "127.0.0.1"
     schema = api.get(link.join("/openapi.json")).json()
@@ -207,7 +235,8 @@ def test_the_camera_is_named_live(page):
 
 def test_groups_are_named_and_corrected(page, path):
     with mien.Gallery(path) as gallery:
-        gallery.forget("s12")
+        for name in ("s12", "s22", "s26"):
+            gallery.remove_faces(face.id for face in gallery.faces(name))
         Archive(gallery).scan([PEOPLE / "s12", PEOPLE / "s22", PEOPLE / "s26"])
     page.get_by_role("link", name="Groups").click()
     groups = page.locator(".group")
@@ -224,6 +253,8 @@ def test_groups_are_named_and_corrected(page, path):
     page.get_by_role("button", name="Merge groups").click()
     expect(named).to_contain_text("4 faces")
     assert len(run("find", "=1+1", "-g", path).stdout.splitlines()) == 4
+    named.get_by_role("button", name="Clear name").click()
+    expect(named).to_have_count(0)
 
 
 def test_the_api_is_documented_with_no_outside_assets(page, link):

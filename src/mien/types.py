@@ -2,7 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Point: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[int, int, int, int]
@@ -18,6 +22,8 @@ FAIR_QUALITY = 0.8
 
 
 class Candidate(NamedTuple):
+    """An enrolled person, and a face's score against them."""
+
     name: str
     score: float
 
@@ -38,6 +44,7 @@ class Location:
         return self.eyes
 
     def to_json(self) -> dict[str, Any]:
+        """The fields as plain values."""
         return vars(self).copy()
 
 
@@ -57,7 +64,36 @@ class Face(Location):
     """From 0 to 1: how much the face shows."""
 
     def to_json(self) -> dict[str, Any]:
+        """The fields as plain values."""
         return super().to_json() | {"candidates": [each._asdict() for each in self.candidates]}
+
+
+@dataclass(frozen=True)
+class EmbeddedFace(Location):
+    """A face and its embedding, for a database of your own."""
+
+    landmarks: tuple[Point, ...]
+    """The eyes, the nose and the corners of the mouth, the viewer's left first."""
+    confidence: float
+    """The detector's, from 0 to 1."""
+    quality: float
+    """From 0 to 1: how much the face shows."""
+    reason: str | None
+    """Why the face is too poor to use, if it is. Its embedding is then all zeros."""
+    embedding: "NDArray[np.floating]" = field(compare=False, repr=False)
+    """The inner product of two embeddings is their score."""
+    aligned: "NDArray[np.uint8]" = field(compare=False, repr=False)
+    """The RGB crop that the embedder saw."""
+
+    @property
+    def marks(self) -> tuple[Point, ...]:
+        """The points to draw."""
+        return self.landmarks
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields as plain values, but for `aligned`."""
+        fields = {key: value for key, value in super().to_json().items() if key != "aligned"}
+        return fields | {"embedding": self.embedding.astype(float).round(6).tolist()}
 
 
 Found = TypeVar("Found", bound=Location, covariant=True)
@@ -73,9 +109,11 @@ class Report(Generic[Found]):
 
     @property
     def status(self) -> Literal["ok", "no_face", "error"]:
+        """Whether the photo could be read, and shows a face."""
         return "error" if self.error else "ok" if self.faces else "no_face"
 
     def to_json(self) -> dict[str, Any]:
+        """The record that `--json` prints."""
         faces = [face.to_json() for face in self.faces]
         return {"file": self.file, "status": self.status, "error": self.error, "faces": faces}
 
@@ -88,14 +126,18 @@ class Enrolment:
     name: str | None
     status: Literal["added", "already_enrolled", "skipped"]
     reason: str | None = None
+    face: int | None = None
+    """The id of the enrolled face."""
 
 
 @dataclass(frozen=True)
 class Person:
+    """An enrolled person, and the number of faces that their template is made from."""
+
     name: str
     faces: int
     usable: int
-    """Faces that the gallery's method can describe. The rest wait for another method."""
+    """Faces that the gallery's method can embed. The rest wait for another method."""
 
 
 @dataclass(frozen=True)

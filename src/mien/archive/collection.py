@@ -1,28 +1,29 @@
 """A gallery's scan of unlabelled photos, as users see it."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
-from mien.archive import corrections, rows
+from mien.archive import corrections
 from mien.archive.grouping import regroup
-from mien.archive.records import Group, GroupedFace
-from mien.archive.rows import State
-from mien.archive.scan import prune, scan
-from mien.errors import GalleryError, NotFoundError
+from mien.archive.scan import gone, scan
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
-from mien.gallery.scanned import recognise_groups
+from mien.gallery.records import Group as Group
+from mien.gallery.records import GroupedFace as GroupedFace
+from mien.gallery.records import ScannedPhoto, check_page
+from mien.gallery.storage.media import path_digest
 from mien.media.files import inputs
-from mien.methods.contracts import Method
-from mien.types import Progress, Report
+from mien.types import Progress
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Archive:
-    """Groups the faces of photo folders, and keeps what the user says about them in a gallery."""
+    """Groups the faces of photo folders, and keeps what the user says about them.
+
+    Args:
+        gallery: Where the faces, the groups and the corrections are stored.
+    """
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery, self._store = gallery, gallery.store
@@ -35,12 +36,21 @@ class Archive:
         prune_folders: bool = False,
         progress: Progress | None = None,
         scheduler: str | None = None,
-    ) -> list[Report[GroupedFace]]:
-        """Read the new and changed files, group their faces, and report on every photo.
+    ) -> list[ScannedPhoto]:
+        """Read the new and changed files, group their faces, and drop the photos that are gone.
 
-        Photos deleted from a folder are dropped. With `prune_folders`, so are those of folders that
-        are gone or empty, which is also how an unplugged disk looks.
+        Args:
+            photos: The path of a photo or a folder, or a list of them.
+            cropped: Whether each photo is one tightly cropped face.
+            prune_folders: Whether to drop the photos of folders that are gone or empty too, which
+                is also how an unplugged disk looks.
+            progress: Called with the number of photos done and their total.
+            scheduler: The address of a Dask cluster to analyse the photos on.
+
+        Returns:
+            A report for each photo, new or not, in input order.
         """
+        store = self._store
         given = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
         roots = [os.path.realpath(path) for path in given]
         files = {
@@ -49,88 +59,93 @@ class Archive:
             for item in inputs(path)
         }
         errors = scan(self._gallery, files, cropped, progress, scheduler)
-        prune(self._store, roots, set(files.values()), prune_folders)
-        if self._store.query("SELECT 1 FROM groups WHERE state = ? LIMIT 1", State.NEW):
-            regroup(self._store, self._gallery.stored_method())
-        with self._store.transaction():
-            faces = self._faces()
-            ids = dict(self._store.query("SELECT path_digest, id FROM photos WHERE is_photo"))
-        reports: list[Report[GroupedFace]] = []
-        for item, path in files.items():
-            if item in errors:
-                reports.append(Report(item.label, error=str(errors[item])))
-            elif photo := ids.get(rows.path_digest(path)):
-                reports.append(Report(item.label, tuple(faces.get(photo, ()))))
-        return reports
-
-    def groups(self) -> list[Group]:
-        """Largest first."""
-        members = defaultdict(list)
-        for faces in self._faces().values():
-            for face in faces:
-                if face.group is not None:
-                    members[face.group].append(face)
-        groups = [
-            Group(
-                group,
-                next((face.name for face in faces if face.name), None),
-                faces[0].confirmed,
-                [face.id for face in faces],
-            )
-            for group, faces in members.items()
-        ]
-        return sorted(groups, key=lambda group: (-len(group.faces), group.id))
-
-    def find(self, name: str) -> list[Report[GroupedFace]]:
-        """The scanned photos of a person, by absolute path, with every face in each."""
-        with self._store.transaction():
-            name, faces = self._store.names()[self._store.person(name)], self._faces()
-            paths = self._store.query(
-                "SELECT id, path FROM photos WHERE path NOT NULL ORDER BY path"
-            )
+        missing = gone(store, roots, set(files.values()), prune_folders)
+        if missing or store.is_unsettled():
+            with self._gallery.changing() as method:
+                store.media.unlocate(missing)
+                store.media.tidy()
+                regroup(store, method)
+                store.set_unsettled(False)
+        with store.transaction():
+            scanned, tagger = store.media.photos(), store.listing.tagger()
+            keys = {item: path_digest(path) for item, path in files.items()}
+            faces = store.listing.scanned_faces(filter(None, map(scanned.get, keys.values())))
         return [
-            Report(os.fsdecode(path), tuple(faces[photo]))
-            for photo, path in paths
-            if any(face.name == name for face in faces.get(photo, ()))
+            ScannedPhoto(item.label, error=str(errors[item]))
+            if item in errors
+            else ScannedPhoto(item.label, faces.get(scanned[key] or 0, ()), tagger=tagger)
+            for item, key in keys.items()
+            if item in errors or key in scanned
         ]
+
+    def groups(self, *, limit: int | None = None, offset: int = 0) -> list[Group]:
+        """List the groups.
+
+        Args:
+            limit: The most groups to list.
+            offset: The number of groups to pass over first.
+
+        Returns:
+            The groups, largest first.
+        """
+        check_page(limit, offset)
+        return self._store.listing.groups(limit, offset)
+
+    def find(
+        self, name: str | None, *, limit: int | None = None, offset: int = 0
+    ) -> list[ScannedPhoto]:
+        """List the scanned photos of a person.
+
+        Args:
+            name: The person, or None for all photos that show a usable face.
+            limit: The most photos to list.
+            offset: The number of photos to pass over first.
+
+        Returns:
+            A report with every face of each photo, in the order of their absolute paths.
+        """
+        check_page(limit, offset)
+        with self._store.transaction():
+            person = None if name is None else self._store.people.get(name)
+            photos, tagger = (
+                self._store.listing.photos(person, limit, offset),
+                self._store.listing.tagger(),
+            )
+        return [ScannedPhoto(path, faces, tagger=tagger) for path, faces in photos]
 
     def picture(self, face: int) -> bytes:
-        """A scanned face's crop, as a JPEG."""
-        if not (crop := self._store.crop(("found_crops", face))):
-            raise NotFoundError(f"{self._store.label} has no usable face {face}.")
-        return crop.jpeg
+        """The crop of the `face` with this id, as a JPEG."""
+        return self._gallery.face_picture(face)
 
-    def name(self, group: int, name: str) -> None:
-        """Say who a group is, which enrols it."""
-        with self._correcting() as method:
-            corrections.name_group(self._store, method, group, clean_name(name))
+    def name(self, group: int, name: str | None) -> None:
+        """Say who a group is, which enrols up to 20 of its faces.
+
+        Args:
+            group: Its id.
+            name: The person, who may be new. None does what `clear` does.
+        """
+        if name is None:
+            self.clear(group)
+            return
+        with self._gallery.changing():
+            corrections.name_group(self._store, group, clean_name(name))
+
+    def clear(self, group: int) -> None:
+        """Take the name, given or recognised, from the `group` with this id. It stays off."""
+        with self._gallery.changing():
+            corrections.clear_name(self._store, group)
 
     def merge(self, groups: Sequence[int]) -> int:
-        """Join groups of one person into the first."""
-        with self._correcting() as method:
-            return corrections.merge_groups(self._store, method, groups)
+        """Join the `groups` with these ids, which show one person, and return the first's id."""
+        with self._gallery.changing():
+            return corrections.merge_groups(self._store, groups)
 
     def split(self, faces: Sequence[int]) -> int:
-        """Say that these faces are one other person; the number of their new group."""
-        with self._correcting() as method:
-            return corrections.move_out(self._store, method, [faces])[0]
+        """Say that the `faces` with these ids are one other person, and return their new group."""
+        with self._gallery.changing():
+            return corrections.move_out(self._store, [faces])[0]
 
     def reject(self, faces: Sequence[int]) -> None:
-        """Say of each face: not this person."""
-        with self._correcting() as method:
-            corrections.move_out(self._store, method, [[face] for face in faces])
-
-    @contextmanager
-    def _correcting(self) -> Iterator[Method]:
-        with self._store.transaction(writing=True):
-            if self._store.is_empty():
-                raise GalleryError(f"{self._store.label} holds no scan. Run `mien group` first.")
-            yield self._gallery.stored_method()
-
-    def _faces(self) -> dict[int, list[GroupedFace]]:
-        with self._store.transaction():
-            enrolled = self._store.query("SELECT 1 FROM people LIMIT 1")
-            guesses = (
-                recognise_groups(self._store, self._gallery.stored_method()) if enrolled else {}
-            )
-            return rows.faces_by_photo(self._store, guesses)
+        """Say of each of the `faces` with these ids that it is not the person of its group."""
+        with self._gallery.changing():
+            corrections.move_out(self._store, [[face] for face in dict.fromkeys(faces)])

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien._core.linalg import Array, Labels, class_means, spread_out, unit
-from mien.archive.rows import State, drop_empty_groups
 from mien.errors import UsageError
 from mien.gallery.pairwise import least_similarity, poor_pair
-from mien.gallery.store import QUALITY, Store
+from mien.gallery.repair import eject_misfits
+from mien.gallery.storage.groups import State
+from mien.gallery.storage.store import Store
 from mien.gallery.thresholds import PLAINLY
 from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
@@ -20,43 +21,34 @@ _LEAST_ARCHIVE = 2000
 _SAMPLED_FACES, _FEW_PEOPLE = 1000, 30
 # Two faces of one photo that this share of strangers would outscore never end up together anyway.
 _UNLIKE = 0.9
-_GROUPED = "FROM found JOIN found_crops USING (id) WHERE vector NOT NULL ORDER BY id"
 _MOST_VALUES = 100_000_000
 
 
 def regroup(store: Store, method: Method) -> None:
-    with store.transaction(writing=True):
-        drop_empty_groups(store)
-        embeddings, owners, qualities = store.read_vectors(
-            f"SELECT in_group, vector, {QUALITY} {_GROUPED}"
+    """Group the faces that are new since the last time, within the caller's transaction."""
+    if not store.groups.in_state(State.NEW):
+        return
+    faces = store.faces.grouped_embeddings()
+    if faces.vectors.size > _MOST_VALUES:
+        raise UsageError(
+            f"{method.name} can group at most {_MOST_VALUES // faces.vectors.shape[1]:,} faces, "
+            f"not {len(faces):,}. The scan is kept: rebuild with neural, and scan again."
         )
-        photos = np.array(store.query(f"SELECT photo {_GROUPED}"), int).ravel()
-        if embeddings.size > _MOST_VALUES:
-            raise UsageError(
-                f"{method.name} can group at most {_MOST_VALUES // embeddings.shape[1]:,} faces, not "
-                f"{len(embeddings):,}. The scan is kept: rebuild with neural, and rescan."
-            )
-        if len(embeddings):
-            # With each face as a person, the templates are embeddings whose products are scores.
-            embeddings = method.pairwise.matcher.fit(embeddings, np.arange(len(embeddings)))[
-                "templates"
-            ]
-            groups, members, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-            settled = np.isin(
-                groups, store.query("SELECT id FROM groups WHERE state = ?", State.SETTLED)
-            )
-            clusters = _clusters(method, embeddings, qualities, photos, members, settled)
+    if len(faces):
+        # With each face as a person, the templates are vectors whose products are scores.
+        embeddings = method.pairwise.matcher.fit(faces.vectors, np.arange(len(faces)))["templates"]
+        groups, members, sizes = np.unique(faces.groups, return_inverse=True, return_counts=True)
+        settled = np.isin(groups, store.groups.in_state(State.SETTLED))
+        clusters = _clusters(method, embeddings, faces.qualities, faces.media, members, settled)
 
-            # A cluster keeps the number of its settled group, or else of its oldest.
-            order = np.lexsort((groups, ~settled, clusters))
-            leaders = groups[order[np.unique(clusters[order], return_index=True)[1]]][clusters]
-            for group, leader in zip(groups.tolist(), leaders.tolist(), strict=True):
-                if group != leader:
-                    store.query("UPDATE found SET in_group = ? WHERE in_group = ?", leader, group)
-            for leader in np.unique(leaders[np.bincount(clusters, sizes)[clusters] > 1]).tolist():
-                store.query("UPDATE groups SET state = ? WHERE id = ?", State.SETTLED, leader)
-            drop_empty_groups(store)
-        store.query("UPDATE groups SET state = ? WHERE state = ?", State.LOOSE, State.NEW)
+        # A cluster keeps the number of its settled group, or else of its oldest.
+        order = np.lexsort((groups, ~settled, clusters))
+        leaders = groups[order[np.unique(clusters[order], return_index=True)[1]]][clusters]
+        store.groups.join(dict(zip(groups.tolist(), leaders.tolist(), strict=True)))
+        several = np.bincount(clusters, sizes)[clusters] > 1
+        store.groups.set_state(np.unique(leaders[several]), State.SETTLED)
+        eject_misfits(store)
+    store.groups.set_state(store.groups.in_state(State.NEW), State.LOOSE)
 
 
 def _clusters(

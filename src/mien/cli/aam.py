@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mien import aam as api
+from mien._core.files import replacing
 from mien.aam.settings import BANDS, LIGHTS, UPDATES, Settings
 from mien.cli import options
 from mien.cli.reports import drawn, finish, print_reports, tallied
@@ -179,7 +180,9 @@ def turn(
 def modes(model: Path, output: Path, force: bool) -> None:
     """Draw the model's modes of shape, identity, light and pose."""
     _check_picture(output, force)
-    api.draw_modes(api.AAM.load(model)).save(output)
+    picture = api.draw_modes(api.AAM.load(model))
+    with replacing(output) as draft:
+        picture.save(draft)
 
 
 def _check_picture(output: Path, force: bool) -> None:
@@ -191,7 +194,8 @@ def _check_picture(output: Path, force: bool) -> None:
 def _save(face: "api.Portrait", output: Path) -> None:
     from PIL import Image
 
-    Image.fromarray(face.pixels).save(output, quality=95)
+    with replacing(output) as draft:
+        Image.fromarray(face.pixels).save(draft, quality=95)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from mien.errors import UsageError
 from mien.types import Report
 
 if TYPE_CHECKING:
-    from mien.archive.records import GroupedFace
+    from mien.gallery.records import GroupedFace
 
 Reports = Sequence[Report["GroupedFace"]]
 
@@ -78,13 +78,18 @@ def find(name: str, path: Path, as_json: bool, xmp: bool, short_names: bool) -> 
     """List the scanned photos of a person."""
     with mien.Gallery(path, create=False) as gallery:
         reports: Reports = archive.Archive(gallery).find(name)
+        # A photo that no longer shows the person may still have their name in its sidecar.
+        tagged = archive.Archive(gallery).find(None) if xmp else reports
     if not reports:
         notice("Only photos that `mien group -g` has scanned are searched.")
-    reports = _tagged(reports, xmp, short_names)
+    theirs = {report.file for report in reports}
+    tagged = _tagged(tagged, xmp, short_names, name)
+    reports = [report for report in tagged if report.file in theirs or report.error]
     if not as_json:
         for report in reports:
-            print(printable(report.file))
-    _finish(reports, as_json, f"{counted(len(reports), 'scanned photo')} of {name}.")
+            if report.file in theirs:
+                print(printable(report.file))
+    _finish(reports, as_json, f"{counted(len(theirs), 'scanned photo')} of {name}.")
 
 
 @click.group()
@@ -94,11 +99,13 @@ def groups() -> None:
 
 @groups.command("list")
 @options.gallery
+@options.limit
+@options.offset
 @options.as_json
-def list_groups(path: Path, as_json: bool) -> None:
+def list_groups(path: Path, limit: int | None, offset: int, as_json: bool) -> None:
     """Show the groups, largest first. A name with ? was recognised, not given."""
     with mien.Gallery(path, create=False) as gallery:
-        found = archive.Archive(gallery).groups()
+        found = archive.Archive(gallery).groups(limit=limit, offset=offset)
     if as_json:
         print_json(*found)
     else:
@@ -116,6 +123,16 @@ def name_group(number: int, name: str, path: Path) -> None:
     with mien.Gallery(path, create=False) as gallery:
         archive.Archive(gallery).name(number, name)
     print(f"Group {number} is {name}.")
+
+
+@groups.command()
+@click.argument("number", metavar="GROUP", type=options.ID)
+@options.gallery
+def clear(number: int, path: Path) -> None:
+    """Take a group's name away, whether it was given or recognised."""
+    with mien.Gallery(path, create=False) as gallery:
+        archive.Archive(gallery).clear(number)
+    print(f"Group {number} has no name.")
 
 
 @groups.command()
@@ -146,9 +163,9 @@ def reject(faces: tuple[int, ...], path: Path) -> None:
     print(f"Took out {counted(len(faces), 'face')}.")
 
 
-def _tagged(reports: Reports, xmp: bool, short_names: bool) -> Reports:
+def _tagged(reports: Reports, xmp: bool, short_names: bool, only: str | None = None) -> Reports:
     if xmp:
-        reports, written = archive.write_sidecars(reports, short_names)
+        reports, written = archive.write_sidecars(reports, short_names, only)
         notice(f"Wrote {counted(written, 'sidecar')}.")
     elif short_names:
         notice("Wrote no sidecars: --short-names needs --xmp.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from mien._core.files import replacing
 from mien.cli import options
 from mien.cli.terminal import counted, progress_bar
 from mien.detect.boosting import STAGES
@@ -61,6 +62,7 @@ def train(
             seed=seed,
             progress=progress,
         )
-    output.write_text(trained.to_xml(), "ascii")
+    with replacing(output) as draft:
+        draft.write_text(trained.to_xml(), "ascii")
     stumps = sum(len(stage.committee) for stage in trained.stages)
     print(f"Wrote {counted(len(trained.stages), 'stage')} with {counted(stumps, 'stump')}.")

@@ -1,104 +1,78 @@
-"""Commands that look at photos."""
+"""Commands that list and repair a gallery's faces."""
 
 from pathlib import Path
 
 import click
 
 import mien
+from mien._core.files import replacing
 from mien.cli import options
-from mien.cli.reports import drawn, finish, output_format, print_reports
-from mien.cli.terminal import notice, print_json, progress_bar
-from mien.errors import FaceError, UsageError
+from mien.cli.terminal import counted, print_json, print_table
+
+_ids = click.argument("ids", metavar="ID...", type=options.ID, nargs=-1, required=True)
 
 
-@click.command()
-@options.photos
-@options.optional_gallery
-@click.option(
-    "--known",
-    type=options.FOLDER,
-    metavar="PEOPLE",
-    help="Use PEOPLE/<name>/<photos>, and store nothing.",
-)
-@options.method
-@options.cropped
-@options.false_alarms
+@click.group()
+def faces() -> None:
+    """List, move or remove single faces."""
+
+
+@faces.command("list")
+@click.argument("name", required=False)
+@options.gallery
+@options.limit
+@options.offset
+@click.option("--pictures", type=options.FOLDER, help="Write each face there, as ID.faces.jpg.")
 @options.as_json
-@options.as_csv
-@options.draw
-@options.scheduler
-def identify(
-    photos: tuple[str, ...],
-    path: Path | None,
-    known: Path | None,
-    method: str | None,
-    cropped: bool,
-    false_alarms: float,
+def list_faces(
+    name: str | None,
+    path: Path,
+    limit: int | None,
+    offset: int,
+    pictures: Path | None,
     as_json: bool,
-    as_csv: bool,
-    draw: Path | None,
-    scheduler: str | None,
 ) -> None:
-    """Name the faces in photos, or in folders of them."""
-    if (path is None) == (known is None):
-        raise UsageError("Give either -g FILE or --known PEOPLE.")
-    form = output_format(as_json, as_csv)
-    with mien.Gallery(path, method=method, create=False) as people:
-        if known:
-            with progress_bar("Enrolling") as progress:
-                people.enroll_folder(known, cropped=cropped, progress=progress, scheduler=scheduler)
-            if not people.people():
-                raise FaceError(f"Nobody could be enrolled from {known}/<name>/<photos>.")
-        with progress_bar("Identifying") as progress:
-            reports = people.identify_all(
-                photos,
-                cropped=cropped,
-                false_alarms=false_alarms,
-                progress=progress,
-                scheduler=scheduler,
-            )
-            counts = print_reports(drawn(reports, photos, draw), form, naming=True)
-    if counts["failed"]:
-        from mien.media.video import is_video
-
-        if any(map(is_video, photos)):
-            notice("For a video, use `mien watch`.")
-    finish(counts, naming=True)
-
-
-@click.command()
-@click.argument("first", metavar="A")
-@click.argument("second", metavar="B")
-@options.method
-@options.cropped
-@options.false_alarms
-@options.as_json
-def verify(
-    first: str, second: str, method: str | None, cropped: bool, false_alarms: float, as_json: bool
-) -> None:
-    """Say whether two photos show the same person."""
-    verdict = mien.verify(first, second, method=method, cropped=cropped, false_alarms=false_alarms)
+    """Show the faces of one person, or all. A name with ? was recognised, not given."""
+    with mien.Gallery(path, create=False) as gallery:
+        found = gallery.faces(name, limit=limit, offset=offset)
+        if pictures:
+            pictures.mkdir(parents=True, exist_ok=True)
+            for face in found:
+                with replacing(pictures / f"{face.id}.faces.jpg") as draft:
+                    draft.write_bytes(gallery.face_picture(face.id))
     if as_json:
-        print_json(verdict)
-    else:
-        print(
-            f"{'same person' if verdict.same else 'different people'} "
-            f"(score {verdict.score:.3f}, threshold {verdict.threshold:.3f}, {verdict.method})"
+        print_json(*found)
+        return
+    rows = [
+        (
+            face.id,
+            face.name + ("" if face.confirmed else "?") if face.name else "-",
+            "yes" if face.enrolled else "no",
+            "-" if face.quality is None else f"{face.quality:.2f}",
+            face.group or "-",
+            face.file or "-",
         )
+        for face in found
+    ]
+    print_table([("ID", "NAME", "ENROLLED", "QUALITY", "GROUP", "FILE"), *rows])
 
 
-@click.command()
-@options.photos
-@options.method
-@options.as_json
-@options.as_csv
-@options.draw
-def detect(
-    photos: tuple[str, ...], method: str | None, as_json: bool, as_csv: bool, draw: Path | None
-) -> None:
-    """Find the faces and eyes in photos."""
-    form = output_format(as_json, as_csv)
-    with progress_bar("Detecting") as progress:
-        reports = mien.locate_all(photos, method=method, progress=progress)
-        counts = print_reports(drawn(reports, photos, draw), form, naming=False)
-    finish(counts, naming=False)
+@faces.command()
+@_ids
+@options.gallery
+def remove(ids: tuple[int, ...], path: Path) -> None:
+    """Erase faces. Someone who is left with no face is dropped."""
+    with mien.Gallery(path, create=False) as gallery:
+        gallery.remove_faces(ids)
+    print(f"Removed {counted(len(set(ids)), 'face')}.")
+
+
+@faces.command()
+@_ids
+@click.argument("name")
+@options.gallery
+def move(ids: tuple[int, ...], name: str, path: Path) -> None:
+    """Enrol faces as the person NAME, who may be new."""
+    with mien.Gallery(path, create=False) as gallery:
+        gallery.move_faces(ids, name)
+    print(f"Moved {counted(len(set(ids)), 'face')} to {name}.")

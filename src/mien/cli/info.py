@@ -2,7 +2,6 @@
 
 import click
 
-import mien
 from mien.cli.terminal import print_table
 
 
@@ -14,7 +13,9 @@ def models() -> None:
 @click.command()
 def methods() -> None:
     """List the recognition methods."""
-    print_table(list(mien.methods().items()))
+    from mien.methods.registry import summaries
+
+    print_table(list(summaries().items()))
 
 
 @models.command("list")

@@ -43,6 +43,10 @@ draw = click.option("--draw", type=FOLDER, help="Write copies with the faces mar
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the per-photo work on this Dask cluster."
 )
+limit = click.option("--limit", type=click.IntRange(0), metavar="N", help="List at most N.")
+offset = click.option(
+    "--offset", type=click.IntRange(0), default=0, metavar="N", help="Pass over the first N."
+)
 seed = click.option(
     "--seed", type=click.IntRange(0), default=0, help="Another gives other random draws."
 )

@@ -1,4 +1,4 @@
-"""Commands that change or list a gallery."""
+"""Commands that enrol people, and that list, check or change them."""
 
 import dataclasses
 from collections import Counter
@@ -8,14 +8,23 @@ import click
 
 import mien
 from mien.cli import options
-from mien.cli.terminal import counted, print_json, print_table, printable, progress_bar
-from mien.errors import FaceError
+from mien.cli.terminal import counted, notice, print_json, print_table, printable, progress_bar
+from mien.errors import FaceError, UsageError
 
 
 @click.command()
 @click.argument("folders", metavar="PEOPLE...", nargs=-1, required=True)
 @options.gallery
 @click.option("--name", help="Whose photos these all are.")
+@click.option(
+    "--face",
+    type=click.IntRange(1),
+    metavar="N",
+    help="With --name: which face of the photo is theirs, counting from 1 at the left.",
+)
+@click.option(
+    "--force", is_flag=True, help="Enrol a face even if it is plainly not them, or plainly another."
+)
 @options.method
 @options.cropped
 @options.as_json
@@ -24,6 +33,8 @@ def enroll(
     folders: tuple[str, ...],
     path: Path,
     name: str | None,
+    face: int | None,
+    force: bool,
     method: str | None,
     cropped: bool,
     as_json: bool,
@@ -36,20 +47,28 @@ def enroll(
     """
     from mien.media.video import is_video
 
+    clips = [given for given in folders if name is not None and is_video(given)]
+    if face and (name is None or clips):
+        raise UsageError("--face picks a face in a photo, and needs --name for it.")
     with mien.Gallery(path, method=method) as gallery, progress_bar("Enrolling") as progress:
         if name is not None:
-            clips = [given for given in folders if is_video(given)]
             photos = [given for given in folders if given not in clips]
             outcomes = gallery.enroll(
-                name, photos, cropped=cropped, progress=progress, scheduler=scheduler
+                name,
+                photos,
+                face=face,
+                force=force,
+                cropped=cropped,
+                progress=progress,
+                scheduler=scheduler,
             )
             for clip in clips:
-                outcomes += mien.enroll_clip(gallery, name, clip)
+                outcomes += mien.enroll_clip(gallery, name, clip, force=force)
         else:
             outcomes = []
             for folder in folders:
                 outcomes += gallery.enroll_folder(
-                    folder, cropped=cropped, progress=progress, scheduler=scheduler
+                    folder, force=force, cropped=cropped, progress=progress, scheduler=scheduler
                 )
         total = len(gallery.people())
     if not outcomes:
@@ -71,7 +90,7 @@ def enroll(
 @options.gallery
 @options.method
 def rebuild(path: Path, method: str | None) -> None:
-    """Describe a gallery's faces again, perhaps with another method."""
+    """Embed a gallery's faces again, perhaps with another method."""
     with mien.Gallery(path, create=False) as gallery, progress_bar("Rebuilding") as progress:
         gallery.rebuild(method, progress=progress)
         everyone, method = gallery.people(), gallery.method
@@ -81,7 +100,7 @@ def rebuild(path: Path, method: str | None) -> None:
 
 @click.group()
 def people() -> None:
-    """List, rename, merge or forget people."""
+    """List, check, rename, merge or forget people."""
 
 
 @people.command("list")
@@ -95,6 +114,22 @@ def list_people(path: Path, as_json: bool) -> None:
         print_json(*everyone)
     else:
         print_table([("NAME", "FACES", "USABLE"), *map(dataclasses.astuple, everyone)])
+
+
+@people.command()
+@options.gallery
+@options.as_json
+def check(path: Path, as_json: bool) -> None:
+    """Find misfiled faces, and one person under two names."""
+    with mien.Gallery(path, create=False) as gallery:
+        findings = gallery.check()
+    if as_json:
+        print_json(*findings)
+    elif findings:
+        rows = [(f.kind, f.name, f.face or "-", f.other or "-", f"{f.score:.2f}") for f in findings]
+        print_table([("KIND", "NAME", "FACE", "PLAINLY", "SCORE"), *rows])
+    advice = " See `mien faces move`, `mien faces remove` and `mien people merge`."
+    notice(f"{counted(len(findings), 'finding')}.{advice if findings else ''}")
 
 
 @people.command()
@@ -126,8 +161,13 @@ def merge(name: str, into: str, path: Path) -> None:
 def forget(name: str, path: Path, yes: bool) -> None:
     """Erase a person and all that was learnt from them."""
     with mien.Gallery(path, create=False) as gallery:
+        erased = gallery.erasure(name)
+        notice(
+            f"This erases {erased.name}: {counted(erased.enrolled, 'enrolled face')} and "
+            f"{counted(erased.scanned, 'scanned face')}, from {counted(erased.photos, 'photo')}. "
+            "The photos themselves stay."
+        )
         if not yes:
-            gallery.store.person(name)  # A misspelt name is better known before the question.
-            click.confirm(f"Erase {name} from {path} for good?", abort=True, err=True)
+            click.confirm(f"Erase {erased.name} from {path} for good?", abort=True, err=True)
         gallery.forget(name)
     print(f"Forgot {name}.")

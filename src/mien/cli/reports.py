@@ -15,7 +15,6 @@ from mien._core.files import replacing
 from mien._core.threads import cores, ordered_map
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
-from mien.media.files import MARKED_SUFFIX
 from mien.types import Face, Found, Location, Report
 
 Reports = Iterable[Report[Location]]
@@ -73,6 +72,8 @@ def drawn(
     """Pass the reports on, after writing each photo's marked copy under `folder`."""
     if folder is None:
         return reports
+    from mien.media.files import MARKED_SUFFIX  # It loads NumPy, which --help does not need.
+
     folder.mkdir(parents=True, exist_ok=True)
     given = [Path(os.path.abspath(photo)) for photo in photos]  # Keeps links.
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])

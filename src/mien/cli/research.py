@@ -8,6 +8,7 @@ import click
 
 import mien
 from mien import evaluate as api
+from mien._core.files import replacing
 from mien.cli import options
 from mien.cli.terminal import counted, notice, print_json, print_table, printable, progress_bar
 
@@ -74,7 +75,8 @@ def evaluate(
         for table in tables(evaluation):
             _print(*table)
     if report and html_report:
-        report.write_text(html_report(evaluation), encoding="utf-8", errors="replace")
+        with replacing(report) as draft:
+            draft.write_text(html_report(evaluation), encoding="utf-8", errors="replace")
         notice(f"Wrote {report}.")
     if evaluation.failed:
         raise SystemExit(1)

@@ -1,6 +1,5 @@
 """Notices and progress on stderr, and plain tables on stdout."""
 
-import dataclasses
 import json
 import logging
 import sys
@@ -44,7 +43,7 @@ def show_notices() -> None:
 def print_json(*records: Any) -> None:
     """One line for each dataclass."""
     for record in records:
-        print(json.dumps(dataclasses.asdict(record)))
+        print(json.dumps(vars(record)))
 
 
 def print_row(cells: Sequence[object], widths: Sequence[int]) -> None:

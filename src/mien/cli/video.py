@@ -1,4 +1,4 @@
-"""The command that looks at videos."""
+"""The command that analyses videos."""
 
 import csv
 import json

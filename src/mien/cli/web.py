@@ -1,5 +1,6 @@
 """The command that serves the web app."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from mien.cli.terminal import notice
 def serve(path: Path, method: str | None, port: int) -> None:
     """Serve a web page and a JSON API, to this machine only."""
     from mien.web import server
+
+    # A request that runs Python for long then gives way to the others ten times as often.
+    sys.setswitchinterval(0.0005)
 
     def announce(link: str) -> None:
         print(link, flush=True)

@@ -17,8 +17,8 @@ from mien.aam.mesh import Frame
 from mien.aam.shapes import as_complex, as_points
 from mien.detect.cascade import Cascade
 from mien.errors import DataError
-from mien.evaluate.embedded import subject
 from mien.evaluate.tables import Table
+from mien.faces.main_face import main_face
 from mien.media.photo import Photo
 
 FRONTAL, TURNED = (0, 0), (20, 0)
@@ -102,7 +102,7 @@ def probes(faces: Sequence[Marked]) -> list[Probe]:
 
     def probe(face: Marked) -> Probe:
         photo = opened(face.photo)
-        found = subject(photo, cascade.detect(photo))
+        found = main_face(cascade.detect(photo), photo.size, centred=True)
         return Probe(photo, face.points, (found or cascade.whole(photo)).steady_eyes, bool(found))
 
     return list(ordered_map(probe, faces))

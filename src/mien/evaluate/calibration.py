@@ -24,6 +24,8 @@ _STEP = 1e-4
 
 @dataclass(frozen=True)
 class Calibrated:
+    """What `calibrate` measured."""
+
     threshold: float
     previous: float
     false_alarms: float
@@ -47,7 +49,19 @@ def calibrate(
     save: bool = True,
     progress: Progress | None = None,
 ) -> Calibrated:
-    """Find the lowest threshold that these labelled photos show to meet the target."""
+    """Find the lowest threshold that these labelled photos show to meet the target.
+
+    Args:
+        data: A folder of `<name>/<photos>`, or a label list. Most people in it should be strangers.
+        gallery: The gallery whose threshold is measured.
+        cropped: Whether each photo is one tightly cropped face.
+        false_alarms: The largest share of strangers that may get a name (the FPIR).
+        save: Whether the gallery keeps the new threshold.
+        progress: Called with the number of photos done and their total.
+
+    Returns:
+        The threshold before and after, and the counts behind it.
+    """
     index, dataset = gallery.index(), load(data)
     previous = index.calibration.threshold(false_alarms)
     if not index.names or math.isinf(previous):

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien._core.linalg import Array, unit
-from mien.detect.detection import Detection
 from mien.errors import PhotoError
 from mien.evaluate.dataset import Sample
 from mien.faces.analysis import Request, analyse_face
 from mien.faces.batch import each_photo
+from mien.faces.embedding import embedding_length
+from mien.faces.main_face import main_face
 from mien.media.files import Input
 from mien.media.photo import Photo, Pixels, grey
 from mien.methods.alignment import SIZE, aligned
@@ -50,11 +51,9 @@ def embed_set(
     progress: Progress | None = None,
     only: Only = None,
 ) -> EmbeddedSet:
-    """With `only`, that kind of vector stands for both, which saves making the other."""
+    """With `only`, that kind of embedding stands for both, which saves making the other."""
     start, count = time.perf_counter(), len(samples)
-    blank = Photo(np.zeros((*SIZE[::-1], 3), np.uint8))
-    length = len(method.embedder.embed(blank, method.detector.whole(blank)).embedding)
-    enrolling = np.zeros((count, length), np.float32)
+    enrolling = np.zeros((count, embedding_length(method)), np.float32)
     both = not only and method.embedder.enrols_differently
     probing = np.zeros_like(enrolling) if both else enrolling
     request = Request(enrolling=only != "probing")
@@ -66,7 +65,7 @@ def embed_set(
 
     def fill(item: Input) -> None:
         row, photo = rows[item], Photo(item.source)
-        face = subject(photo, method.faces(photo, cropped))
+        face = main_face(method.faces(photo, cropped), photo.size, centred=True)
         prints[row] = _print(photo)
         if face and (analysed := analyse_face(method, photo, face, request)).embedding is not None:
             enrolling[row] = analysed.embedding
@@ -80,14 +79,6 @@ def embed_set(
     errors = {rows[item]: str(result) for item, result in results if isinstance(result, PhotoError)}
     seconds = time.perf_counter() - start
     return EmbeddedSet(enrolling, probing, found, sound, qualities, crops, prints, errors, seconds)
-
-
-def subject(photo: Photo, faces: Sequence[Detection]) -> Detection | None:
-    """The face that a label means: the one at the centre, or else the largest."""
-    centre = np.divide(photo.size, 2)
-    if central := [f for f in faces if (f.box[:2] <= centre).all() and (centre <= f.box[2:]).all()]:
-        return min(central, key=lambda face: float(np.hypot(*(face.centre - centre))))
-    return max(faces, key=lambda face: face.size * face.confidence, default=None)
 
 
 def _print(photo: Photo) -> Array:

@@ -17,7 +17,7 @@ from mien.evaluate.protocols import Protocol, Split
 from mien.evaluate.trials import Trials
 from mien.gallery.thresholds import check_false_alarms
 from mien.methods.contracts import Method
-from mien.methods.registry import ready_method
+from mien.methods.registry import Wanted, ready_method
 from mien.types import FALSE_ALARMS, Progress
 
 log = logging.getLogger("mien")
@@ -112,7 +112,7 @@ class Evaluation:
 
 def evaluate(
     data: str | os.PathLike[str],
-    methods: Sequence[str] = (),
+    methods: Sequence[Wanted] = (),
     protocol: Protocol | None = None,
     *,
     cropped: bool = False,
@@ -143,7 +143,9 @@ def evaluate(
     dataset = load(data)
     protocol = (protocol or Protocol()).settled(dataset)
     splits = [] if protocol.kind == "pairs" else list(protocol.splits(dataset))
-    names: Sequence[str | None] = [methods] if isinstance(methods, str) else methods or [None]
+    names: Sequence[Wanted | None] = (
+        [methods] if isinstance(methods, str | Method) else methods or [None]
+    )
 
     embedded: dict[object, EmbeddedSet] = {}
     results = []

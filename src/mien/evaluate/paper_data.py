@@ -13,8 +13,8 @@ from mien._core.threads import ordered_map
 from mien.detect.cascade import Cascade
 from mien.errors import DataError, PhotoError
 from mien.evaluate.dataset import Dataset, Sample, load
-from mien.evaluate.embedded import subject
 from mien.evaluate.protocols import Protocol, Split
+from mien.faces.main_face import main_face
 from mien.media.photo import Photo, Pixels, grey
 from mien.methods.alignment import aligned
 from mien.methods.recipes.definition import plain
@@ -84,7 +84,9 @@ def read_stack(title: str, folder: Path) -> Stack:
                     cv2.resize(grey(photo.scaled(1)), size, None, 0, 0, cv2.INTER_AREA)
                 )
             # Yale is uncropped. A face that is missed stays in, unaligned.
-            face = subject(photo, cascade.detect(photo)) or cascade.whole(photo)
+            face = main_face(cascade.detect(photo), photo.size, centred=True) or cascade.whole(
+                photo
+            )
             return aligned(photo, face.steady_eyes, size)
         except PhotoError as error:
             raise DataError(f"{sample.file}: {error}") from error

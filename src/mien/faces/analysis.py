@@ -1,13 +1,16 @@
-"""The per-photo work that every feature shares: find the faces, judge them and describe them."""
+"""The per-photo work that every feature shares: find the faces, judge them and embed them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from mien._core.geometry.boxes import same_place
 from mien._core.linalg import Array
 from mien._core.threads import map_crowd
-from mien.detect.detection import Detection
+from mien.detect.detection import FIVE_POINTS, Detection
 from mien.faces.crops import Crop, cut
+from mien.faces.main_face import prominence
 from mien.faces.quality import assess
 from mien.media.photo import Photo, Source
 from mien.methods.contracts import Embedded, Method, location
@@ -16,8 +19,11 @@ from mien.types import Location
 
 @dataclass(frozen=True, eq=False)
 class AnalysedFace:
+    """All that one photo tells about one face."""
+
     face: Detection
     place: Location
+    prominence: float
     quality: float
     quality_issue: str | None
     """Why the quality is too low to use the face, if it is."""
@@ -27,15 +33,18 @@ class AnalysedFace:
 
     @property
     def embedding(self) -> Array | None:
+        """None if the face is too small."""
         return self.embedded.embedding if self.embedded else None
 
 
 @dataclass(frozen=True)
 class Request:
+    """How a photo is to be analysed."""
+
     cropped: bool = False
     enrolling: bool = False
     crop_side: int | None = None
-    """The longest side of the crop to keep of each face that has no flaw."""
+    """The longest side of the crop to keep of each face that is good enough to use."""
 
 
 def analyse(method: Method, source: Source, request: Request) -> list[AnalysedFace]:
@@ -46,25 +55,44 @@ def analyse(method: Method, source: Source, request: Request) -> list[AnalysedFa
 
 
 def analyse_face(method: Method, photo: Photo, face: Detection, request: Request) -> AnalysedFace:
+    """Embed and judge one detected face."""
     embedded, crop = None, None
     if face.size >= method.least_face:
         embedded = method.embedder.embed(photo, face, request.enrolling)
     judged = embedded.quality if embedded else None
-    quality, fault = assess(photo, face, method.least_face, judged)
-    if request.crop_side and not fault:
+    quality, issue = assess(photo, face, method.least_face, judged)
+    if request.crop_side and not issue:
         crop = cut(photo, face, request.cropped, request.crop_side)
-    return AnalysedFace(face, location(face, photo.size), quality, fault, embedded, crop)
+    return AnalysedFace(
+        face,
+        location(face, photo.size),
+        prominence(face, photo.size),
+        quality,
+        issue,
+        embedded,
+        crop,
+    )
 
 
 def analyse_crop(method: Method, crop: Crop) -> AnalysedFace | None:
     """The face in a kept crop, or None if this method cannot find or judge the face."""
     photo = Photo(crop.jpeg)
+    for face in _faces_in(method, photo, crop):
+        analysed = analyse_face(method, photo, face, Request(enrolling=True))
+        if not analysed.quality_issue:
+            return analysed
+    return None
+
+
+def _faces_in(method: Method, photo: Photo, crop: Crop) -> Iterator[Detection]:
+    """A detector may miss in a crop what it found in the photo, so its landmarks are kept."""
+    if crop.landmarks is not None and method.embedder.aligns_by == FIVE_POINTS:
+        box = np.array([0, 0, *photo.size], float) if crop.box is None else crop.box
+        if len(crop.landmarks) == len(FIVE_POINTS):
+            yield Detection(box, crop.landmarks, 1)
     for face in method.faces(photo, cropped=crop.box is None):
         if crop.box is None or same_place(crop.box, face.box):
-            analysed = analyse_face(method, photo, face, Request(enrolling=True))
-            if not analysed.quality_issue:
-                return analysed
-    return None
+            yield face
 
 
 Analyser = Callable[[Method, Source, Request], list[AnalysedFace]]

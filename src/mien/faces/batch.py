@@ -2,16 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import TypeVar
 
 from mien._core.threads import ordered_map
 from mien.errors import MienError, NotAPhotoError, PhotoError
-from mien.media.files import Input, Sources, inputs
-from mien.media.photo import Photo, Source
-from mien.methods.contracts import Method, location
-from mien.methods.registry import ready_method
-from mien.types import Found, Location, Progress, Report
+from mien.media.files import Input
+from mien.media.photo import Source
+from mien.types import Found, Progress, Report
 
 log = logging.getLogger("mien")
 
@@ -58,31 +55,14 @@ def each_photo(
 
 def reports(
     work: Callable[[Source], Sequence[Found]],
-    photos: Sources,
+    items: Sequence[Input],
     progress: Progress | None,
     threads: int | None = None,
 ) -> Iterator[Report[Found]]:
-    """A report for each photo in files and folders."""
+    """A report for each photo among the inputs."""
     return (
         Report(item.label, error=str(found))
         if isinstance(found, PhotoError)
         else Report(item.label, tuple(found))
-        for item, found in each_photo(lambda i: work(i.source), inputs(photos), progress, threads)
+        for item, found in each_photo(lambda i: work(i.source), items, progress, threads)
     )
-
-
-def locate_all(
-    photos: Sources, *, method: str | None = None, progress: Progress | None = None
-) -> Iterator[Report[Location]]:
-    """Find the faces in photos and folders, on all cores, in input order."""
-    return reports(partial(_located, ready_method(method, embedding=False)), photos, progress)
-
-
-def locate(photo: Source, *, method: str | None = None) -> list[Location]:
-    """Find the faces in one photo, from left to right."""
-    return _located(ready_method(method, embedding=False), photo)
-
-
-def _located(method: Method, source: Source) -> list[Location]:
-    photo = Photo(source)
-    return [location(face, photo.size) for face in method.faces(photo)]

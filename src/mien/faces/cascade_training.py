@@ -14,6 +14,7 @@ from mien.detect.boosting.training import train
 from mien.detect.cascade import Cascade
 from mien.errors import PhotoError
 from mien.faces.batch import each_photo
+from mien.faces.main_face import main_face
 from mien.media.files import Sources, inputs
 from mien.media.photo import Photo, Pixels, grey
 from mien.types import Progress
@@ -33,20 +34,29 @@ def train_cascade(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> TrainedCascade:
-    """Learn from the clearest face in each of `faces`, and from `backgrounds`, which show none.
+    """Train a Haar cascade that detects faces.
 
-    With `cropped`, each photo is taken to be one face. `floating` chooses FloatBoost over AdaBoost.
-    A photo that cannot be used is logged and left out.
+    Args:
+        faces: Photos or folders. The main face of each is learnt; one with none is logged.
+        backgrounds: Photos or folders that show no face.
+        cropped: Whether each of `faces` is one tightly cropped face.
+        stages: The most stages to train.
+        floating: Whether to use FloatBoost in place of AdaBoost.
+        seed: The same seed gives the same cascade.
+        progress: Called with the number of stages done and their total.
+
+    Returns:
+        The cascade, which can be saved in OpenCV's format.
     """
     detector = Cascade()
 
     def windows(photo: Photo) -> Pixels:
         found = [detector.whole(photo)] if cropped else detector.detect(photo)
-        if not found:
+        if (face := main_face(found, photo.size)) is None:
             raise PhotoError("no face found; if it is cropped to one, say so")
         # Seeded by the photo, since threads take the photos in any order.
         rng = np.random.default_rng([abs(seed), *photo.scaled(4 / max(photo.size)).ravel()])
-        return face_windows(photo, max(found, key=lambda face: (face.confidence, face.size)), rng)
+        return face_windows(photo, face, rng)
 
     return train(
         _usable(windows, faces),

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mien.errors import ClusterError, MienError, PhotoError, needs_extra
+from mien.errors import ClusterError, MienError, PhotoError, UsageError, needs_extra
 from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.media.photo import Source, check_header
 from mien.methods.contracts import Choice, Method
-from mien.methods.registry import get_method
+from mien.methods.registry import get_method, is_registered
 
 try:
     import distributed
@@ -22,6 +22,8 @@ _TASKS_A_THREAD, _MOST_TASKS = 3, 256
 
 
 class Cluster:
+    """A connection to a scheduler. `threads` calls at once keep its workers busy."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._wait_for_a_worker()
@@ -29,11 +31,14 @@ class Cluster:
         self.threads = min(max(busy, 1), _MOST_TASKS)
 
     def analyse(self, method: Method, source: Source, request: Request) -> list[AnalysedFace]:
+        """Like `analysis.analyse`, on a worker."""
+        if not is_registered(method):
+            raise UsageError("Workers cannot build a method that was given as an object.")
         if isinstance(source, str | os.PathLike):
             check_header(Path(source))  # So that a video is never sent.
             source = Path(source).read_bytes()
         # The photo is part of the task, so the scheduler can give it to another worker.
-        task = method.choice, method.space, source, request
+        task = method.choice, method.embedder.fingerprint, source, request
         try:
             outcome = self._result(self._client.submit(_on_worker, *task, pure=False))
         except distributed.KilledWorker as error:
@@ -63,6 +68,7 @@ class Cluster:
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
+    """The cluster whose scheduler is at `address`."""
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -71,11 +77,11 @@ def connected(address: str) -> Iterator[Cluster]:
         yield Cluster(client)
 
 
-def _on_worker(choice: Choice, space: str, source: Source, request: Request) -> object:
+def _on_worker(choice: Choice, fingerprint: str, source: Source, request: Request) -> object:
     """Errors are returned, not raised, so that Dask does not log the photo's bytes with them."""
     try:
         method = get_method(choice)
-        if method.space != space:
+        if method.embedder.fingerprint != fingerprint:
             return ClusterError(
                 "A worker has other weights or another version of mien than this machine. "
                 "Give each the same mien and the same MIEN_MODELS."

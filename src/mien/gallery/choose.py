@@ -7,27 +7,27 @@ import numpy as np
 from mien._core.linalg import Array
 from mien.errors import FaceError
 from mien.faces.analysis import AnalysedFace
+from mien.faces.main_face import dominant
 from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
-_DOMINANCE = 2.0
 _PHOTOS_SEARCHED_FOR_RECURRING, _FACES_SEARCHED_FOR_RECURRING = 8, 12
 # A face that scores below this share of strangers is plainly someone else's.
 _PLAINLY_ANOTHER = 0.5
 
 
 def _by_prominence(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
-    return sorted(faces, key=_prominence, reverse=True)
+    return sorted(faces, key=lambda face: face.prominence, reverse=True)
 
 
 def contenders(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
     """The faces that no other clearly dominates."""
-    most = max(map(_prominence, faces), default=0)
-    return [face for face in faces if _prominence(face) * _DOMINANCE > most] or list(faces)
+    return [faces[place] for place in dominant([face.prominence for face in faces])]
 
 
 def usable(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
+    """The faces that are good enough. If there are none, a `FaceError` says why."""
     if not faces:
         raise FaceError("no face found")
     if not (good := [face for face in faces if not face.quality_issue]):
@@ -35,23 +35,33 @@ def usable(faces: Sequence[AnalysedFace]) -> list[AnalysedFace]:
     return good
 
 
+def numbered(faces: Sequence[AnalysedFace], number: int) -> AnalysedFace | FaceError:
+    """The face that the user picked, counting from 1 at the left."""
+    try:
+        if faces and number > len(faces):
+            raise FaceError(f"there is no face {number}, only {len(faces)}")
+        return usable(faces[number - 1 : number])[0]
+    except FaceError as error:
+        return error
+
+
 def choose(
     method: Method, photos: Sequence[Sequence[AnalysedFace]], known: Sequence[Array]
 ) -> list[AnalysedFace | FaceError]:
-    """One person's face in each of their photos, given the vectors already `known` to be theirs."""
+    """One person's face in each of their photos, given the embeddings `known` to be theirs."""
     photos = [_by_prominence(faces) for faces in photos]
     anchors = (
-        [*known, *_sole_vectors(photos)]
+        [*known, *_sole_embeddings(photos)]
         or _recurring(method, photos[:_PHOTOS_SEARCHED_FOR_RECURRING])
-        or _sole_vectors([contenders(faces) for faces in photos])
+        or _sole_embeddings([contenders(faces) for faces in photos])
     )
     crowded = [
         face for faces in photos if len(faces) > 1 for face in faces if not face.quality_issue
     ]
     scores: dict[AnalysedFace, float] = {}
     if anchors and crowded:
-        likeness = similarity_to(method, anchors, [face.embedding for face in crowded])
-        scores = dict(zip(crowded, likeness.tolist(), strict=True))
+        similarities = similarity_to(method, anchors, [face.embedding for face in crowded])
+        scores = dict(zip(crowded, similarities.tolist(), strict=True))
 
     chosen: list[AnalysedFace | FaceError] = []
     for faces in photos:
@@ -62,12 +72,7 @@ def choose(
     return chosen
 
 
-def _prominence(analysed: AnalysedFace) -> float:
-    x1, y1, x2, y2 = analysed.place.box
-    return (x2 - x1) * (y2 - y1) * analysed.face.confidence
-
-
-def _sole_vectors(photos: Sequence[Sequence[AnalysedFace]]) -> list[Array]:
+def _sole_embeddings(photos: Sequence[Sequence[AnalysedFace]]) -> list[Array]:
     sole = (
         faces[0].embedding for faces in photos if len(faces) == 1 and not faces[0].quality_issue
     )
@@ -93,7 +98,7 @@ def _recurring(method: Method, photos: Sequence[Sequence[AnalysedFace]]) -> list
         counts = {face: other_photos_with(face) for face in faces[:_FACES_SEARCHED_FOR_RECURRING]}
         most = max(1, *counts.values())
         most_seen.append([face for face, count in counts.items() if count == most])
-    return _sole_vectors(most_seen)
+    return _sole_embeddings(most_seen)
 
 
 def _pick(
@@ -114,6 +119,6 @@ def _pick(
     why = (
         "none matches this person's other photos"
         if scores
-        else "none clearly dominates; add a photo of this person alone"
+        else "none clearly dominates; pick one with --face, or add a photo of this person alone"
     )
     raise FaceError(f"{len(faces)} faces, and {why}")

@@ -1,7 +1,7 @@
 """A gallery's fit in memory: searching it and deciding on names."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from mien._core.linalg import Array, Fitted
 from mien.errors import GalleryError
 from mien.faces.analysis import AnalysedFace
 from mien.gallery.learning import current_fit
-from mien.gallery.store import Store
+from mien.gallery.storage.store import Store
 from mien.gallery.thresholds import PLAINLY, Calibration
 from mien.methods.contracts import Method
 from mien.types import Candidate, Face
@@ -22,21 +22,26 @@ UNCALIBRATED = "too few people to set a threshold"
 
 @dataclass(frozen=True, eq=False)
 class Index:
+    """The enrolled people, as columns of scores."""
+
     method: Method
     names: Sequence[str]
+    people: Sequence[int]
+    """The id that goes with each name."""
     fitted: Fitted
     calibration: Calibration
 
     @classmethod
     def read(cls, store: Store, method: Method) -> "Index":
-        fitted, names = current_fit(store, method.matcher), store.names()
+        """The gallery's present state. Call it within a transaction."""
+        fitted, names = current_fit(store, method.matcher), store.people.names()
         if fitted is None:
-            return cls(method, [], {}, Calibration(method.impostors, 0))
+            return cls(method, [], [], {}, Calibration(method.impostors, 0))
         if "problem" in fitted:
             raise GalleryError(f"{store.label} cannot name anyone yet: {fitted['problem']}")
-        people, measured = fitted.pop("people").tolist(), tuple(fitted.pop("strangers").tolist())
+        people, measured = fitted.pop("people").tolist(), tuple(fitted.pop("impostors").tolist())
         calibration = Calibration(method.impostors, len(people), measured, store.threshold_shift())
-        return cls(method, [names[person] for person in people], fitted, calibration)
+        return cls(method, [names[person] for person in people], people, fitted, calibration)
 
     def warning(self, false_alarms: float) -> str | None:
         """Why hardly a face could get a name, if that is so."""
@@ -52,7 +57,7 @@ class Index:
         return None
 
     def scores(self, embeddings: Array) -> Array:
-        """A row for each vector and a column for each name."""
+        """A row for each embedding and a column for each name."""
         return self.method.matcher.scores(self.fitted, embeddings)
 
     def thresholds(self, false_alarms: float, scores: Array, qualities: Array) -> Array:
@@ -60,7 +65,7 @@ class Index:
         return self.calibration.thresholds(false_alarms, self.fitted, scores, qualities)
 
     def search(self, embeddings: Array) -> list[tuple[Candidate, ...]]:
-        """The closest people to each vector, closest first."""
+        """The closest people to each embedding, closest first."""
         if not self.names:
             return [()] * len(embeddings)
         return [self.ranking(row) for row in self.scores(embeddings)]
@@ -89,13 +94,12 @@ class Index:
                 )
             )
 
-        def is_plain(place: int) -> bool:
-            face = analysed[place]
-            return self.is_plain(false_alarms, matches[face][0], face.quality)
-
-        for place in outdone([(face.name, face.score or 0) for face in faces], is_plain):
-            reason = f"another face is closer to {faces[place].name}"
-            faces[place] = replace(faces[place], name=None, reason=reason)
+        for place in outdone([(face.name, face.score or 0) for face in faces]):
+            # A mirror or a collage does show a person twice.
+            second = analysed[place]
+            if not self.is_plain(false_alarms, matches[second][0], second.quality):
+                reason = f"another face is closer to {faces[place].name}"
+                faces[place] = replace(faces[place], name=None, reason=reason)
         return faces
 
     def is_plain(self, false_alarms: float, scores: Array, quality: float) -> bool:
@@ -135,20 +139,15 @@ class Index:
         return tuple(closest)
 
 
-def outdone(
-    claims: Sequence[tuple[object, float]], is_plain: Callable[[int], bool]
-) -> Iterator[int]:
-    """Each name once: the places of the faces, seen together, that lose their name to another.
-
-    A mirror or a collage does show a person twice, so only a doubtful second face loses the name.
+def outdone(claims: Sequence[tuple[object, float]]) -> Iterator[int]:
+    """Each name once: the places of the faces, seen together, whose person a closer face claims.
 
     Args:
-        claims: Each face's person, or None, and its score.
-        is_plain: Whether the face at a place is that person beyond doubt.
+        claims: Each face's person, or None, and its score. Of equals, the first wins.
     """
     taken = set()
     for place in sorted(range(len(claims)), key=lambda place: -claims[place][1]):
         person = claims[place][0]
-        if person is not None and person in taken and not is_plain(place):
+        if person is not None and person in taken:
             yield place
         taken.add(person)

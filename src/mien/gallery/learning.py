@@ -6,7 +6,7 @@ import numpy as np
 
 from mien._core.linalg import Array, Fitted, Labels, class_means
 from mien.errors import UsageError
-from mien.gallery.store import Store
+from mien.gallery.storage.store import Store
 from mien.gallery.thresholds import measure_impostors
 from mien.methods.contracts import Matcher, TemplateMatcher, precomputed
 
@@ -14,26 +14,50 @@ log = logging.getLogger("mien")
 
 # Below this a refit is quick, and each new face still teaches it something.
 _ALWAYS_REFIT_BELOW = 200
-_MOST_UNLEARNT_SHARE = 0.05
+_MOST_STALE_SHARE = 0.05
 
 
 def refit(store: Store, matcher: Matcher) -> None:
-    """Learn afresh from the stored vectors, so that nothing is left of faces that are gone."""
-    embeddings, owners, qualities = store.embeddings()
-    if not len(owners):
+    """Learn afresh from the stored embeddings, so that nothing is left of faces that are gone."""
+    faces = store.faces.enrolled_embeddings()
+    if not len(faces):
         store.set_fit(None)
         return
-    people, labels = np.unique(owners, return_inverse=True)
+    people, labels = np.unique(faces.people, return_inverse=True)
     try:
-        matcher, embeddings = precomputed(matcher, embeddings)
-        fitted = fit_people(matcher, embeddings, labels, qualities)
+        matcher, embeddings = precomputed(matcher, faces.vectors)
+        fitted = fit_people(matcher, embeddings, labels, faces.qualities)
     except UsageError as error:
         # The change stands all the same: people are enrolled one by one, and can always leave.
         log.warning("The gallery cannot name anyone yet: %s", error)
         store.set_fit({"problem": np.array(str(error))})
         return
-    strangers = np.array(measure_impostors(matcher, embeddings, labels), float)
-    store.set_fit({**fitted, "people": people, "strangers": strangers})
+    impostors = np.array(measure_impostors(matcher, embeddings, labels), float)
+    store.set_fit({**fitted, "people": people, "impostors": impostors})
+
+
+def refit_if_due(store: Store, matcher: Matcher) -> None:
+    """Changes to a few people among many are left to `current_fit`."""
+    faces, stale = store.people.face_counts()
+    few = faces >= _ALWAYS_REFIT_BELOW and stale <= _MOST_STALE_SHARE * faces
+    if not store.has_fit() or (stale and not (few and isinstance(matcher, TemplateMatcher))):
+        refit(store, matcher)
+
+
+def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
+    """The stored fit, with new templates for those whose faces changed after it was made."""
+    fitted = store.fit()
+    if fitted is None or "people" not in fitted or not isinstance(matcher, TemplateMatcher):
+        return fitted
+    kept = np.isin(fitted["people"], store.people.fresh())
+    stale = store.faces.enrolled_embeddings(stale=True)
+    if not len(stale):
+        return fitted if kept.all() else None
+    changed, labels = np.unique(stale.people, return_inverse=True)
+    rows = _describe_people(matcher, fitted, stale.vectors, labels, stale.qualities)
+    for name, new in {**rows, "people": changed}.items():
+        fitted[name] = np.concatenate([fitted[name] if kept.all() else fitted[name][kept], new])
+    return fitted
 
 
 def fit_people(matcher: Matcher, embeddings: Array, labels: Labels, qualities: Array) -> Fitted:
@@ -49,32 +73,9 @@ def _describe_people(
     counts = np.bincount(labels)
     weights = (qualities * (counts / np.bincount(labels, qualities))[labels]).astype(np.float32)
     means = class_means(embeddings * weights[:, None], labels)
-    # For unit vectors, this is the mean cosine between two of a person's photos.
-    consistencies = (counts * np.vecdot(means, means) - 1) / np.maximum(counts - 1, 1)
     rows: Fitted = {
         "qualities": np.bincount(labels, qualities * weights) / counts,
-        "consistencies": consistencies,
+        # For unit vectors, this is the mean cosine between two of a person's photos.
+        "consistencies": (counts * np.vecdot(means, means) - 1) / np.maximum(counts - 1, 1),
     }
     return rows | matcher.templates(fitted, means) if isinstance(matcher, TemplateMatcher) else rows
-
-
-def refit_if_due(store: Store, matcher: Matcher) -> None:
-    """Changes to a few people among many are left to `current_fit`."""
-    faces, unlearnt = store.face_counts()
-    few = faces >= _ALWAYS_REFIT_BELOW and 0 < unlearnt <= _MOST_UNLEARNT_SHARE * faces
-    if not (few and isinstance(matcher, TemplateMatcher) and store.has_fit()):
-        refit(store, matcher)
-
-
-def current_fit(store: Store, matcher: Matcher) -> Fitted | None:
-    """The stored fit, with new templates for those whose faces changed after it was made."""
-    fitted, (embeddings, owners, qualities) = store.fit(), store.unlearnt_vectors()
-    if fitted is None or not len(owners) or not isinstance(matcher, TemplateMatcher):
-        return fitted
-    changed, labels = np.unique(owners, return_inverse=True)
-    kept = np.isin(fitted["people"], store.learnt_people())
-    new = {"people": changed, **_describe_people(matcher, fitted, embeddings, labels, qualities)}
-    for name in new.keys() & fitted:  # An older fit may have no distances.
-        old = fitted[name] if kept.all() else fitted[name][kept]
-        fitted[name] = np.concatenate([old, new[name]])
-    return fitted

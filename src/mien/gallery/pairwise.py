@@ -8,20 +8,21 @@ from mien._core.linalg import Array
 from mien.gallery.thresholds import Calibration
 from mien.methods.contracts import Method
 
+Faces = Sequence[Array | None] | Array
+"""Embeddings."""
 
-def similarity_to(
-    method: Method, person: Sequence[Array | None], others: Sequence[Array | None]
-) -> Array:
+
+def similarity_to(method: Method, person: Faces, others: Faces) -> Array:
     """The score of each of `others` against a gallery of one person."""
     matcher = method.pairwise.matcher
-    fitted = matcher.fit(np.array(person), np.zeros(len(person), int))
-    return matcher.scores(fitted, np.array(others))[:, 0]
+    fitted = matcher.fit(np.asarray(person), np.zeros(len(person), int))
+    return matcher.scores(fitted, np.asarray(others))[:, 0]
 
 
 def least_similarity(
     method: Method, false_alarms: float, tries: int = 1, quality: float = 1
 ) -> float:
-    """The likeness that no more than this share of strangers reach in so many tries.
+    """The similarity that no more than this share of strangers reach in so many tries.
 
     `quality` is that of the better side of the comparison.
     """

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
@@ -28,6 +29,7 @@ _LOOK_ALIKE_GAP = 0.24
 _SHARP_QUALITIES = FAIR_QUALITY, 0.93
 # A face is plainly someone if a target this much stricter would still name it.
 PLAINLY = 1e-3
+_FEW_PEOPLE = 5
 _FOLDS = 4
 _MOST_PEOPLE, _MOST_FACES = 400, 1600
 _NORMAL = NormalDist()
@@ -55,6 +57,15 @@ class Calibration:
         unshifted = self._from_pairs(self.prior, share) if self.prior else self._from_best(share)
         return unshifted + self.shift
 
+    def unmeasured(self, false_alarms: float) -> float:
+        """One threshold for everyone, where the people can never play strangers.
+
+        The prior suits a few people who have much in common, and its curve any large population.
+        """
+        few = Calibration(self.prior, min(self.people, _FEW_PEOPLE)).usual(false_alarms)
+        share = false_alarms / _SAFETY / self.people
+        return max(few, self.prior.reached_by(share)) if self.prior else few
+
     def thresholds(
         self, false_alarms: float, fitted: Fitted, scores: Array, qualities: Array
     ) -> Array:
@@ -62,7 +73,7 @@ class Calibration:
 
         Args:
             false_alarms: The largest share of strangers that may get a name.
-            fitted: The gallery's fit, with what `describe_people` adds.
+            fitted: The gallery's fit, with what `fit_people` adds.
             scores: A row for each face and a column for each person.
             qualities: Of each face.
         """
@@ -143,9 +154,10 @@ class Calibration:
 
 
 def check_false_alarms(share: float) -> float:
-    if not 1e-9 <= share < 1:
+    """The share, if it is one that a threshold can be set for."""
+    if not (isinstance(share, Real) and 1e-9 <= share < 1):
         raise UsageError(
-            f"False alarms must be a share from 1e-9 to below 1, not {share:g}. "
+            f"False alarms must be a share from 1e-9 to below 1, not {share!r}. "
             "0.01 lets 1 stranger in 100 be named."
         )
     return share

@@ -10,8 +10,8 @@ from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.gallery.choose import contenders, usable
 from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.gallery.thresholds import check_false_alarms
-from mien.media.photo import Source
-from mien.methods.registry import ready_method
+from mien.media.photo import Source, settled
+from mien.methods.registry import Wanted, ready_method
 from mien.types import FALSE_ALARMS, Verdict
 
 
@@ -19,14 +19,29 @@ def verify(
     first: Source,
     second: Source,
     *,
-    method: str | None = None,
+    method: Wanted | None = None,
     cropped: bool = False,
     false_alarms: float = FALSE_ALARMS,
+    bgr: bool = False,
 ) -> Verdict:
     """Compare the main faces of two photos.
 
     Where no face dominates a photo, the closest pair counts, against a threshold raised for the
-    number of pairs. Raises `FaceError` if a photo has no face that can be judged.
+    number of pairs.
+
+    Args:
+        first: A photo.
+        second: The other photo.
+        method: A method that can compare two faces alone; by default `neural`.
+        cropped: Whether each photo is one tightly cropped face.
+        false_alarms: The largest share of pairs of different people to call the same (the FMR).
+        bgr: Whether arrays have OpenCV's order of colours.
+
+    Returns:
+        The verdict, with its score, its threshold and the two faces' boxes.
+
+    Raises:
+        FaceError: A photo has no face that can be judged.
     """
     check_false_alarms(false_alarms)
     chosen = ready_method(method)
@@ -39,7 +54,8 @@ def verify(
     def main_faces(labelled: tuple[str, Source]) -> list[AnalysedFace]:
         label, source = labelled
         try:
-            return usable(contenders(analyse(chosen, source, Request(cropped, enrolling=True))))
+            photo = settled(source, bgr)
+            return usable(contenders(analyse(chosen, photo, Request(cropped, enrolling=True))))
         except (PhotoError, FaceError) as error:
             label = os.fspath(source) if isinstance(source, str | os.PathLike) else label
             raise type(error)(f"{label}: {error}") from error
@@ -48,7 +64,9 @@ def verify(
         embeddings = [other.embedding for other in others]
         return np.array([similarity_to(chosen, [face.embedding], embeddings) for face in faces])
 
-    labelled = [("the first photo", first), ("the second photo", second)]
+    # One open file may be both photos, so it is not read on two threads.
+    pair = (settled(source) for source in (first, second))
+    labelled = list(zip(("the first photo", "the second photo"), pair, strict=True))
     faces_a, faces_b = ordered_map(main_faces, labelled)
     scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
     thresholds = [

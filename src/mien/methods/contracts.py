@@ -1,6 +1,5 @@
 """A method is a named choice for each stage of the pipeline."""
 
-import hashlib
 import json
 import math
 from dataclasses import dataclass, field
@@ -9,7 +8,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from mien._core.linalg import Array, Fitted, Labels
-from mien.detect.detection import Detection, Detector
+from mien.detect.detection import EYES, Detection, Detector
+from mien.errors import UsageError
 from mien.media.photo import Photo, Pixels
 from mien.types import Location
 
@@ -23,45 +23,57 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Embedded:
-    """What a describer makes of one face."""
+    """What an embedder makes of one face."""
 
     embedding: Array
     aligned: Pixels
-    """The crop that the vector was made from."""
+    """The crop that the embedding was made from."""
     quality: float | None = None
-    """The describer's own estimate, if it has one."""
+    """The embedder's own estimate, if it has one."""
 
 
 class Embedder(Protocol):
-    """Aligns a face, normalises its light and gives a float32 vector."""
+    """Aligns a face, normalises its light and gives a float32 embedding.
+
+    A subclass need only state its `fingerprint` and write `embed`.
+    """
+
+    aligns_by: tuple[str, ...] = EYES
+    """The landmarks that it needs from the detector."""
 
     @property
     def fingerprint(self) -> str:
-        """Everything that defines the vectors."""
+        """Everything that defines the embeddings. Those of two fingerprints are never compared."""
 
     @property
     def enrols_differently(self) -> bool:
-        """Whether `enrolling` changes the vector."""
+        """Whether `enrolling` changes the embedding."""
         return False
 
     def load(self) -> None:
         """Get any model ready now, so that a missing one fails before a photo is read."""
         return
 
-    def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded: ...
+    def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded:
+        """Embed one `face` of a `photo`. If `enrolling`, the result is worth more effort."""
 
     def steadied(self, embedded: Embedded) -> Embedded:
-        """A better embedding at more cost, for a decision that is close."""
+        """A better result than `embedded` at more cost, for a decision that is close."""
         return embedded
+
+    def aligned(self, photo: Photo, face: Detection) -> Pixels:
+        """The crop of a `face` of a `photo` that `embed` would see."""
+        return self.embed(photo, face).aligned
 
 
 class Matcher(Protocol):
-    """Its `repr` is part of the recipe, so it states every setting."""
+    """Scores embeddings against people. Its `repr` states every setting, to tell fits apart."""
 
-    def fit(self, embeddings: Array, labels: Labels) -> Fitted: ...
+    def fit(self, embeddings: Array, labels: Labels) -> Fitted:
+        """Learn from rows of `embeddings`, whose `labels` number the people from 0."""
 
     def scores(self, fitted: Fitted, embeddings: Array) -> Array:
-        """A row for each vector and a column for each person. Higher is closer."""
+        """A row for each of `embeddings`, a column for each person `fitted`. Higher is closer."""
 
 
 @runtime_checkable
@@ -69,7 +81,7 @@ class TemplateMatcher(Matcher, Protocol):
     """Its fit has "templates", a row a person, so it can take in people without learning again."""
 
     def templates(self, fitted: Fitted, means: Array) -> Fitted:
-        """The fit's rows for people with these mean vectors.
+        """The fit's rows for people with these mean embeddings.
 
         Beside "templates" there may be "distances" from the average face, for the thresholds.
         """
@@ -96,9 +108,11 @@ class ImpostorPrior:
     """The score that each share of them reaches even in an easy, varied population."""
     look_alike: float | None = None
     """The score that sharp photos of look-alikes reach."""
+    unlike: float | None = None
+    """The score below which a clear face is plainly someone else, if the method can ever tell."""
 
     def reached_by(self, share: float) -> float:
-        """`false_match` at any share: straight lines over its logarithm, continued at both ends."""
+        """`false_match` at any `share`: straight lines over its logarithm, also past the ends."""
         if not self.false_match:
             return -math.inf
         points = sorted((-math.log(share), score) for share, score in self.false_match.items())
@@ -110,6 +124,8 @@ class ImpostorPrior:
 
 @dataclass(frozen=True, eq=False)
 class Method:
+    """A choice for each stage of the pipeline. Any `method` argument may be one of these."""
+
     name: str
     detector: Detector
     embedder: Embedder
@@ -121,40 +137,45 @@ class Method:
     """Of the recipe that it was built from, if any."""
     base: "Method | None" = None
 
+    def __post_init__(self) -> None:
+        needed, given = self.embedder.aligns_by, self.detector.landmarks
+        if given[: len(needed)] != needed:
+            raise UsageError(
+                f"The embedder of {self.name} aligns by {', '.join(needed)}, but its detector "
+                f"gives {', '.join(given)}."
+            )
+
     @property
     def choice(self) -> Choice:
+        """What a gallery stores of it."""
         return Choice(self.name, self.definition)
 
     @property
     def front_end(self) -> object:
-        """Equal for methods that turn every photo into the same vectors."""
+        """Equal for methods that turn every photo into the same embeddings."""
         recipe = json.loads(self.definition) if self.definition else {}
-        return recipe.get("detector"), recipe.get("cascade"), self.embedder.fingerprint
+        detector = type(self.detector), recipe.get("detector"), recipe.get("cascade")
+        return detector, self.embedder.fingerprint
 
     @property
     def pairwise(self) -> "Method":
-        """A method for the same faces and vectors that can be fitted on one person.
+        """A method for the same faces and embeddings that can be fitted on one person.
 
         Most classical methods cannot, but choosing and following a face needs that.
         """
         return self.base or self
 
-    @property
-    def fingerprint(self) -> str:
-        return f"{self.embedder.fingerprint}; {self.matcher!r}"
-
-    @property
-    def space(self) -> str:
-        """Vectors are comparable only if this is equal."""
-        return hashlib.sha256(self.fingerprint.encode()).hexdigest()
-
     def faces(self, photo: Photo, cropped: bool = False, upright: bool = False) -> list[Detection]:
-        """The faces of a photo, from left to right. One that the detector disowns is left out."""
+        """The faces of a `photo`, from left to right. One that the detector disowns is left out.
+
+        A `cropped` photo is one face, and one that is known to be `upright` is never turned.
+        """
         found = [self.detector.whole(photo)] if cropped else self.detector.detect(photo, upright)
         return sorted((face for face in found if face.confidence), key=lambda face: face.box[0])
 
 
 def location(face: Detection, photo_size: tuple[int, int]) -> Location:
+    """A detection as users see it: whole pixels, within the photo."""
     x1, y1, x2, y2 = np.clip(face.box.round(), 0, photo_size * 2).astype(int).tolist()
     left, right = ((round(x, 1), round(y, 1)) for x, y in face.eyes.tolist())
     return Location((x1, y1, x2, y2), (left, right), eyes_found=face.eyes_found)

@@ -5,17 +5,16 @@ import importlib
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mien._core.threads import ordered_map
 from mien.errors import ModelUnavailableError, UsageError
-from mien.methods.contracts import Choice
+from mien.methods.contracts import Choice, Method
 from mien.methods.recipes.definition import one_of, read_recipe
 
-if TYPE_CHECKING:
-    from mien.methods.contracts import Method
-
 log = logging.getLogger("mien")
+
+Wanted = str | os.PathLike[str] | Method
+"""A method's name, a recipe's file, or a method itself."""
 
 MODULES = {
     "neural": "YuNet and an embedding network. The default, for photos taken anywhere.",
@@ -24,15 +23,17 @@ MODULES = {
 }
 
 
-def methods() -> dict[str, str]:
+def summaries() -> dict[str, str]:
     """The name and summary of every method."""
     return MODULES | {name: read_recipe(path)[0] for name, path in _recipes().items()}
 
 
-def choice_of(method: str | os.PathLike[str] | Choice) -> Choice:
-    """From a method's name or a recipe file's path."""
+def choice_of(method: Wanted | Choice) -> Choice:
+    """What a gallery stores of a method."""
     if isinstance(method, Choice):
         return method
+    if isinstance(method, Method):
+        return method.choice
     if (path := Path(method)).suffix.lower() == ".toml":
         return Choice(path.name, read_recipe(path)[1])
     if path.name in MODULES:
@@ -44,12 +45,19 @@ def choice_of(method: str | os.PathLike[str] | Choice) -> Choice:
     return Choice(name, None if name in MODULES else read_recipe(_recipes()[name])[1])
 
 
-def get_method(method: str | Choice) -> "Method":
+def get_method(method: Wanted | Choice) -> Method:
     """A method whose models load on first use, once a process."""
+    if isinstance(method, Method):
+        return method
     return _built(choice_of(method), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
 
 
-def ready_method(asked: str | Choice | None, embedding: bool = True) -> "Method":
+def is_registered(method: Method) -> bool:
+    """Whether another process can build this very method from its `choice`."""
+    return bool(method.definition or method.name in MODULES) and get_method(method.choice) is method
+
+
+def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> Method:
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
     method = get_method(asked or "neural")
     stages = [method.detector.load, method.embedder.load] if embedding else [method.detector.load]
@@ -68,7 +76,7 @@ def _recipes() -> dict[str, Path]:
 
 
 @functools.lru_cache(maxsize=64)
-def _built(choice: Choice, *_model_folders: str | None) -> "Method":
+def _built(choice: Choice, *_model_folders: str | None) -> Method:
     module, arguments = ("recipes.building", choice) if choice.definition else (choice.name, ())
     method: Method = importlib.import_module(f"mien.methods.{module}").build(*arguments)
     return method

@@ -6,6 +6,7 @@ import io
 import math
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from mien._core.files import replacing
 from mien._core.linalg import Array, unit
-from mien._core.threads import Pool, cores, fork_safe_lock
+from mien._core.threads import Pool, cores
 from mien.errors import ModelError
 from mien.models.files import Model, cache_folder
 
@@ -32,7 +33,8 @@ _LARGE_PIXELS, _PASSES_BEFORE_RELEASE = 1_250_000, 32
 _SECONDS_BETWEEN_TRIMS = 2  # One takes a few milliseconds.
 _CORE = ov.Core()
 
-_loading = fork_safe_lock()
+# A lock for each model, so that several load at once.
+_loading: dict[str, threading.Lock] = {}
 # Each model is compiled once in a process.
 _runners: dict[str, "_Runner"] = {}
 # OpenVINO hands the threads of a freed model on to the next one. In a forked child they are gone,
@@ -57,7 +59,7 @@ class Network:
         """Verify the file and compile it now, so that a bad model fails before any photo."""
         if self._verified and self._key in _runners:
             return
-        with _loading:
+        with _loading.setdefault(self._key, threading.Lock()):
             if not self._verified:
                 self._model.fetch()
                 self._verified = True
@@ -115,6 +117,7 @@ def _abandon_inherited() -> None:
     """A child can neither run its parent's models nor free them, even as it exits."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object((_CORE, *_compiled, *_runners.values())))
     _runners.clear()
+    _loading.clear()
 
 
 if hasattr(os, "register_at_fork"):

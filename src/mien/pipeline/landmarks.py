@@ -1,6 +1,6 @@
 """Fitting an appearance model to the faces that a detector finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +10,11 @@ from mien.aam.model import AAM
 from mien.detect.detection import Detection
 from mien.errors import FaceError
 from mien.faces.batch import reports
-from mien.media.files import Sources
-from mien.media.photo import Photo, Source
+from mien.faces.main_face import main_face
+from mien.media.files import Sources, inputs
+from mien.media.photo import Photo, Source, settled
 from mien.methods.contracts import location
-from mien.methods.registry import ready_method
+from mien.methods.registry import Wanted, ready_method
 from mien.types import Location, Point, Progress, Report
 
 
@@ -44,8 +45,9 @@ def fit_all(
     photos: Sources,
     model: AAM,
     *,
-    method: str = "classic",
+    method: Wanted = "classic",
     cropped: bool = False,
+    bgr: bool = False,
     progress: Progress | None = None,
 ) -> Iterator[Report[FittedFace]]:
     """Fit the model to each face that a detector finds, on all cores.
@@ -55,25 +57,37 @@ def fit_all(
         model: A trained appearance model.
         method: The method or recipe whose detector finds the faces.
         cropped: Whether a photo is already cropped to one face.
+        bgr: Whether arrays have OpenCV's order of colours.
         progress: Called with the number of photos done and their total.
 
     Returns:
         An iterator with a report for each photo, in input order. Failed fits stay in it.
     """
-    fitter = _fitter(model, method, cropped)
-    return reports(lambda photo: fitter(Photo(photo)), photos, progress)
+    chosen = ready_method(method, embedding=False)
+
+    def fitted(source: Source) -> list[FittedFace]:
+        photo = Photo(source)
+        return [_fitted(model, photo, face) for face in chosen.faces(photo, cropped)]
+
+    return reports(fitted, inputs(photos, bgr), progress)
 
 
 def portrait(
-    photo: Source, model: AAM, *, method: str = "classic", cropped: bool = False
+    photo: Source,
+    model: AAM,
+    *,
+    method: Wanted = "classic",
+    cropped: bool = False,
+    bgr: bool = False,
 ) -> Portrait:
-    """Fit the model to a photo's largest face that it can fit, ready to relight or turn.
+    """Fit the model to a photo's main face among those that it can fit, ready to relight or turn.
 
     Args:
         photo: The photo, in any form that `mien.locate` takes, such as a path or an RGB array.
         model: A trained appearance model.
         method: The method or recipe whose detector finds the faces.
         cropped: Whether a photo is already cropped to one face.
+        bgr: Whether an array has OpenCV's order of colours.
 
     Returns:
         The whole upright photo, with the points of that face.
@@ -81,28 +95,21 @@ def portrait(
     Raises:
         FaceError: No face was found, or every fit failed.
     """
-    opened = Photo(photo)
-    faces = _fitter(model, method, cropped)(opened)
-    if not (good := [face for face in faces if face.converged]):
-        raise FaceError(f"the fit failed: {faces[0].reason}" if faces else "no face found")
-    largest = max(good, key=lambda face: face.box[2] - face.box[0])
-    return Portrait(model, opened.scaled(1), np.array(largest.points))
+    opened = Photo(settled(photo, bgr))
+    faces = ready_method(method, embedding=False).faces(opened, cropped)
+    fits = {face: _fitted(model, opened, face) for face in faces}
+    if (main := main_face([face for face in faces if fits[face].converged], opened.size)) is None:
+        raise FaceError(f"the fit failed: {fits[faces[0]].reason}" if faces else "no face found")
+    return Portrait(model, opened.scaled(1), np.array(fits[main].points))
 
 
-def _fitter(model: AAM, name: str, cropped: bool) -> Callable[[Photo], list[FittedFace]]:
-    method = ready_method(name, embedding=False)
-
-    def fitted(photo: Photo, face: Detection) -> FittedFace:
-        fit = model.fit(photo, face.steady_eyes)
-        place = location(Detection(face.box, fit.eyes, 1) if fit.converged else face, photo.size)
-        points = tuple(map(tuple, fit.points.round(2).tolist()))
-        likeness = round(fit.likeness, 3)
-        return FittedFace(
-            **vars(place),
-            points=points,
-            converged=fit.converged,
-            reason=fit.reason,
-            likeness=likeness,
-        )
-
-    return lambda photo: [fitted(photo, face) for face in method.faces(photo, cropped)]
+def _fitted(model: AAM, photo: Photo, face: Detection) -> FittedFace:
+    fit = model.fit(photo, face.steady_eyes)
+    place = location(Detection(face.box, fit.eyes, 1) if fit.converged else face, photo.size)
+    return FittedFace(
+        **vars(place),
+        points=tuple(map(tuple, fit.points.round(2).tolist())),
+        converged=fit.converged,
+        reason=fit.reason,
+        likeness=round(fit.likeness, 3),
+    )

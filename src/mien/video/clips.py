@@ -30,8 +30,20 @@ class _Person:
     """The face's area, summed over its detections."""
 
 
-def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> list[Enrolment]:
-    """Enrol sharp, varied frames of the one person in a video file. Doing it again adds nothing."""
+def enroll_clip(
+    gallery: Gallery, name: str, clip: str | os.PathLike[str], *, force: bool = False
+) -> list[Enrolment]:
+    """Enrol sharp, varied frames of the one person in a video file. Doing it again adds nothing.
+
+    Args:
+        gallery: Where to enrol them.
+        name: The person's name.
+        clip: A video file in which that person is alone, or clearly dominates.
+        force: Whether to enrol faces that are plainly somebody else.
+
+    Returns:
+        What became of each chosen frame, or one skipped record with the reason.
+    """
     name, method = clean_name(name), gallery.ready_method()
     try:
         observations = pictures(method, _subject(method, clip), _FACES_ENROLLED)
@@ -41,7 +53,9 @@ def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> li
         log.warning("Skipped %s: %s", clip, error)
         return [Enrolment(os.fspath(clip), name, "skipped", str(error))]
     outcomes = gallery.enroll(
-        name, [observation.crop.jpeg for observation in observations if observation.crop]
+        name,
+        [observation.crop.jpeg for observation in observations if observation.crop],
+        force=force,
     )
     return [
         replace(outcome, file=f"{clip} at {observation.time:.2f} s")
@@ -50,7 +64,7 @@ def enroll_clip(gallery: Gallery, name: str, clip: str | os.PathLike[str]) -> li
 
 
 def pictures(method: Method, observations: Sequence[Observation], most: int) -> list[Observation]:
-    """Good looks to enrol: the best, and then each time the one least like those taken."""
+    """Good observations to enrol: the best, and then each time the one least like those taken."""
     left = sorted(observations, key=lambda observation: -observation.quality)
     taken: list[Observation] = []
     while left and len(taken) < most:
@@ -64,7 +78,7 @@ def pictures(method: Method, observations: Sequence[Observation], most: int) -> 
 
 
 def _subject(method: Method, clip: str | os.PathLike[str]) -> list[Observation]:
-    """The looks of the person who dominates a clip."""
+    """The observations of the person who dominates a clip."""
     people: list[_Person] = []
     for track in _tracks(method, clip):
         if not track.observations:

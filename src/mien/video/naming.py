@@ -1,8 +1,8 @@
-"""From a track's looks to a name, within the gallery's target for false alarms.
+"""From a track's observations to a name, within the gallery's target for false alarms.
 
 The best of many frames would name any stranger in the end. So a track's score is the mean over its
-best looks, and the target is shared out: among the sightings that one stranger may give, and then,
-in ever smaller parts, among the chances that a track has to be named while it lasts.
+best observations, and the target is shared out: among the sightings that one stranger may give, and
+then, in ever smaller parts, among the chances that a track has to be named while it lasts.
 """
 
 import math
@@ -14,12 +14,13 @@ import numpy as np
 
 from mien._core.linalg import Array
 from mien.gallery.gallery import Gallery
+from mien.gallery.index import outdone
 from mien.gallery.thresholds import check_false_alarms
 from mien.types import Candidate
 from mien.video.track import Observation, Track
 
 _SIGHTINGS_A_STRANGER = 10
-# One new look moves a mean of several little, so this many changes count as one fresh chance.
+# One new observation moves a mean of several little, so this many changes count as one chance.
 _CHANGES_A_CHANCE = 8
 
 
@@ -35,6 +36,7 @@ class Sighting:
     """The similarity to the closest person. None if no frame was good enough to judge."""
 
     def to_json(self) -> dict[str, Any]:
+        """The record that `--json` prints."""
         return {"name": self.name, "start": self.start, "end": self.end, "score": self.score}
 
 
@@ -45,8 +47,8 @@ class Namer:
 
     def match(self, observations: Sequence[Observation]) -> Candidate | None:
         """The closest person, if they are close enough."""
-        # People may come and go while a camera runs, but a rebuild makes another vector space.
-        if (index := self._gallery.index()).method.space == self.index.method.space:
+        # People may come and go while a camera runs, but a rebuild makes other embeddings.
+        if (index := self._gallery.index()).method is self.index.method:
             self.index = index
         best = self.closest(observations)
         return best if best and best.score >= self._threshold(observations, 1) else None
@@ -83,11 +85,10 @@ class Namer:
         """Of faces that were seen together, only the closest may have a name."""
         if track.name is None or track.name in track.barred:
             return False
-        rivals = (t for t in track.beside if t.name == track.name and t.name not in t.barred)
-        return all(
-            rival.score < track.score or (rival.score == track.score and rival.announced is None)
-            for rival in rivals
-        )
+        rivals = [t for t in track.beside if t.name not in t.barred]
+        # Of equals, one that shows the name already keeps it.
+        order = sorted([track, *rivals], key=lambda t: t is track or t.announced is None)
+        return order.index(track) not in outdone([(t.name, t.score) for t in order])
 
     def _scores(self, observations: Sequence[Observation]) -> Array:
         scores: Array = self.index.scores(

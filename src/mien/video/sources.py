@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from mien.errors import UsageError, VideoError
-from mien.media.photo import Photo, Pixels
+from mien.media.photo import Photo, Pixels, settled
 from mien.media.video import Frame, Frames, read_camera, read_file
 
 Picture: TypeAlias = Pixels | Image.Image
@@ -26,7 +26,7 @@ _TIME_TO_LET_GO = 1
 
 
 def open_source(
-    source: VideoSource, fps: float, live: bool, stop: threading.Event
+    source: VideoSource, fps: float, live: bool, bgr: bool, stop: threading.Event
 ) -> tuple[Frames, float]:
     """A source's frames and their nominal rate."""
     if isinstance(source, int):
@@ -42,11 +42,13 @@ def open_source(
         raise UsageError("A source is a file's path, a camera's number or an iterable of frames.")
     if not 0 < fps < math.inf:
         raise UsageError(f"fps must be above 0, not {fps}.")
-    frames = _timed(source, fps, live)
+    frames = _timed(source, fps, live, bgr)
     return _freshest(frames, stop) if live else frames, fps
 
 
-def _timed(items: Iterable[Picture | tuple[float, Picture]], fps: float, live: bool) -> Frames:
+def _timed(
+    items: Iterable[Picture | tuple[float, Picture]], fps: float, live: bool, bgr: bool
+) -> Frames:
     began, last = None, -math.inf
     for number, item in enumerate(items):
         began = began or monotonic()
@@ -55,7 +57,7 @@ def _timed(items: Iterable[Picture | tuple[float, Picture]], fps: float, live: b
         if not (math.isfinite(time) and time >= last):
             raise UsageError(f"Times must be finite and in order, but frame {number} is at {time}.")
         last = time
-        yield Frame.from_rgb(float(time), Photo(picture).scaled(1))
+        yield Frame.from_rgb(float(time), Photo(settled(picture, bgr)).scaled(1))
     if began is None:
         raise VideoError("The source has no frames.")
 

@@ -27,7 +27,7 @@ class _Stranger:
 
 
 class Learner:
-    """Until a stranger is enrolled, their looks are held in memory alone."""
+    """Until a stranger is enrolled, their observations are held in memory alone."""
 
     def __init__(self, gallery: Gallery, namer: Namer) -> None:
         self._gallery, self._namer = gallery, namer

@@ -23,14 +23,14 @@ _MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """A face in one frame, described."""
+    """A face in one frame, embedded."""
 
     time: float
     view: View
     embedding: Array
     quality: float
     too_poor: bool
-    """A flawed look helps to follow a face, but never to name it."""
+    """One that is too poor helps to follow a face, but never to name it."""
     crop: Crop | None
 
 
@@ -52,9 +52,9 @@ class Track:
     """The best few, oldest first. They are chosen by quality and never by score."""
     latest: Observation | None = None
     changes: int = 0
-    """How often `looks` has changed."""
+    """How often `observations` has changed."""
     match: Candidate | None = None
-    """Whom the looks point to. `Namer` says whether that is enough to tell anyone."""
+    """Whom the observations point to. `Namer` says whether that is enough to tell anyone."""
     beside: set["Track"] = field(default_factory=set, repr=False)
     """Open tracks that were in a frame with this one, and so are other people."""
     barred: set[str] = field(default_factory=set)
@@ -71,7 +71,7 @@ class Track:
 
     @property
     def known(self) -> list[Observation]:
-        """Every look by which to know this face again."""
+        """Every observation by which to know this face again."""
         if self.latest is None or self.latest in self.observations:
             return self.observations
         return [*self.observations, self.latest]
@@ -116,7 +116,7 @@ def gap(first: Track, second: Track) -> float:
 def margin(
     method: Method, these: Sequence[Observation], those: Sequence[Observation], mix_ups: float
 ) -> float:
-    """Positive if two sets of looks are more alike than all but this share of strangers."""
+    """Positive if two sets of observations are more alike than all but this share of strangers."""
     scores = similarity_to(
         method,
         [observation.embedding for observation in these],

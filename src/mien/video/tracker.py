@@ -46,7 +46,7 @@ class Tracker:
         observations_kept: int = 8,
         cropping: bool = False,
     ) -> None:
-        """`cropping` keeps the picture of each look, to enrol it."""
+        """`cropping` keeps the picture of each observation, to enrol it."""
         self._method, self._match = method, match
         self._looks_kept = observations_kept
         self._request = Request(crop_side=ENROLLED_SIDE if cropping else None)
@@ -137,7 +137,7 @@ class Tracker:
         own = self._match([observation]) if track.name and not observation.too_poor else None
         if own and own.name != track.name:
             return -1
-        # Each step of a slow dissolve is like the one before, so the oldest looks have a say.
+        # Each step of a slow dissolve is like the one before, so the oldest frames have a say.
         oldest = track.known[: (len(track.known) + 2) // 3]
         return min(
             margin(self._method, track.known, [observation], SAME_WITH_FLOW),
@@ -212,7 +212,7 @@ def _same_place(first: Track, second: Track) -> bool:
 
 
 def _adds_nothing(view: View, latest: Observation | None, time: float) -> bool:
-    """Whether a face is no larger than at its last look, and plainly the same."""
+    """Whether a face is no larger than at its last observation, and plainly the same."""
     if latest is None or view.face.size > _CLEARLY_LARGER * latest.view.face.size:
         return False
     wanted = time - latest.time > _LONGEST_UNEMBEDDED or latest.quality < FAIR_QUALITY

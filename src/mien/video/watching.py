@@ -26,11 +26,18 @@ log = logging.getLogger("mien")
 class Watch(Iterator[Sighting]):
     """Follow the faces in a video, and give one `Sighting` for each, as they end.
 
-    `source` is a file, a camera's number, or an iterable of RGB frames or of (seconds, frame).
-    Bare frames come at `fps`; with `live` they come when they come, and stale ones are dropped.
-    `on_named` gets the sighting so far as soon as a face is named, and `on_frame` gets each frame's
-    time and faces. `draw` is an MP4 file to write. `learn_strangers` enrols those who keep coming
-    back, which stores the faces of people who did not ask for it.
+    Args:
+        source: A file, a camera's number, or an iterable of frames or of (seconds, frame).
+        gallery: The people to name.
+        false_alarms: The largest share of strangers that may get a name.
+        fps: The rate of frames that bring no time.
+        live: Whether frames come when they come, so that stale ones are dropped.
+        bgr: Whether frames that are arrays have OpenCV's order of colours.
+        draw: An MP4 file to write a marked copy to.
+        learn_strangers: Whether to enrol those who keep coming back, which stores the faces of
+            people who did not ask for it.
+        on_named: Called with the sighting so far as soon as a face is named.
+        on_frame: Called with each frame's time and faces.
     """
 
     def __init__(
@@ -41,6 +48,7 @@ class Watch(Iterator[Sighting]):
         false_alarms: float = FALSE_ALARMS,
         fps: float = USUAL_RATE,
         live: bool = False,
+        bgr: bool = False,
         draw: str | os.PathLike[str] | None = None,
         learn_strangers: bool = False,
         on_named: Callable[[Sighting], object] | None = None,
@@ -50,7 +58,7 @@ class Watch(Iterator[Sighting]):
         """Whether the source broke off. The sightings up to then are all given."""
         self._stop = threading.Event()
         self._on_named, self._on_frame = on_named, on_frame
-        frames, rate = open_source(source, fps, live, self._stop)
+        frames, rate = open_source(source, fps, live, bgr, self._stop)
         is_file = isinstance(source, str | os.PathLike)
         if draw and is_file and Path(draw).exists() and Path(draw).samefile(source):  # type: ignore[arg-type]
             raise UsageError(f"{draw} is the video being read. Give the marked copy another name.")

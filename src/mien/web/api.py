@@ -1,5 +1,7 @@
 """The JSON endpoints. Photos arrive as uploaded bytes, never as a path or a URL."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -10,15 +12,19 @@ from pydantic import Field
 import mien
 from mien.archive import Archive, Group
 from mien.gallery.gallery import Gallery
+from mien.gallery.records import Erasure, FaceRecord, Finding
 from mien.types import FALSE_ALARMS, Enrolment, Person, Report, Verdict
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 Ids = Annotated[list[Id], Body(embed=True, min_length=1)]
 Text = Annotated[str, Body(embed=True)]
+Limit = Annotated[int | None, Query(ge=0, lt=2**63, description="The most to list.")]
+Offset = Annotated[int, Query(ge=0, lt=2**63, description="How many to pass over first.")]
 FalseAlarms = Annotated[float, Query(description="The largest share of strangers to name.")]
 
 
-def faces_router(gallery: Gallery) -> APIRouter:
+def photos_router(gallery: Gallery) -> APIRouter:
+    """The endpoints that take photos."""
     router = APIRouter()
 
     @router.post("/identify")
@@ -38,16 +44,31 @@ def faces_router(gallery: Gallery) -> APIRouter:
     ) -> Verdict:
         """Say whether two photos show the same person."""
         photos = first.file.read(), second.file.read()
-        return mien.verify(
-            *photos, method=gallery.method, cropped=cropped, false_alarms=false_alarms
-        )
+        method = gallery.ready_method()
+        return mien.verify(*photos, method=method, cropped=cropped, false_alarms=false_alarms)
+
+    @router.post("/embed")
+    def embed(file: UploadFile, cropped: bool = False) -> Any:
+        """Embed the faces in a photo. The answer is a line of `mien embed --json`."""
+        faces = mien.embed(file.file.read(), cropped=cropped)
+        return JSONResponse(Report(file.filename or "", tuple(faces)).to_json())
+
+    @router.get("/threshold")
+    def threshold(people: int = 1, false_alarms: FalseAlarms = FALSE_ALARMS) -> float:
+        """The score that keeps the stranger rate in a database of so many embeddings."""
+        return mien.threshold(people, false_alarms)
 
     @router.post("/enroll")
     def enroll(
-        name: Annotated[str, Form()], files: list[UploadFile], cropped: bool = False
+        name: Annotated[str, Form()],
+        files: list[UploadFile],
+        face: Annotated[int | None, Form(description="Counted from 1 at the left.")] = None,
+        force: Annotated[bool, Form(description="Even if plainly someone else.")] = False,
+        cropped: bool = False,
     ) -> list[Enrolment]:
         """Add photos of one person. If every photo is skipped, the status is 422."""
-        outcomes = gallery.enroll(name, [file.file.read() for file in files], cropped=cropped)
+        photos = [file.file.read() for file in files]
+        outcomes = gallery.enroll(name, photos, face=face, force=force, cropped=cropped)
         outcomes = [replace(o, file=f.filename or "") for o, f in zip(outcomes, files, strict=True)]
         if all(outcome.status == "skipped" for outcome in outcomes):
             raise mien.FaceError("; ".join(f"{o.file}: {o.reason}" for o in outcomes))
@@ -80,6 +101,16 @@ def people_router(gallery: Gallery) -> APIRouter:
         """Give one entry's faces to another."""
         gallery.merge(name, into)
 
+    @router.get("/check")
+    def check() -> list[Finding]:
+        """Find misfiled faces, and one person under two names."""
+        return gallery.check()
+
+    @router.get("/erasure")
+    def erasure(name: str) -> Erasure:
+        """Say what forgetting a person would erase."""
+        return gallery.erasure(name)
+
     @router.post("/forget", status_code=204)
     def forget(name: Text) -> None:
         """Erase a person and all that was learnt from them."""
@@ -88,13 +119,53 @@ def people_router(gallery: Gallery) -> APIRouter:
     return router
 
 
+def faces_router(gallery: Gallery) -> APIRouter:
+    """The endpoints for single stored faces."""
+    router = APIRouter(prefix="/faces")
+
+    @router.get("", response_model=list[FaceRecord])
+    def faces(name: str | None = None, limit: Limit = None, offset: Offset = 0) -> Response:
+        """List the stored faces of one person, or all."""
+        return _listed(map(vars, gallery.faces(name, limit=limit, offset=offset)))
+
+    @router.get("/picture", response_class=Response)
+    def picture(face: Id) -> Response:
+        """A stored face, as a JPEG."""
+        return Response(gallery.face_picture(face), media_type="image/jpeg")
+
+    @router.post("/move", status_code=204)
+    def move(faces: Ids, name: Text) -> None:
+        """Enrol faces as another person, who may be new."""
+        gallery.move_faces(faces, name)
+
+    @router.post("/remove", status_code=204)
+    def remove(faces: Ids) -> None:
+        """Erase faces."""
+        gallery.remove_faces(faces)
+
+    return router
+
+
+def archive_router(archive: Archive) -> APIRouter:
+    """The endpoint that searches the scanned photos."""
+    router = APIRouter()
+
+    @router.get("/find")
+    def find(name: str, limit: Limit = None, offset: Offset = 0) -> Any:
+        """List the scanned photos of a person. Each is a line of `mien find --json`."""
+        return _listed(photo.to_json() for photo in archive.find(name, limit=limit, offset=offset))
+
+    return router
+
+
 def groups_router(archive: Archive) -> APIRouter:
+    """The endpoints for the groups of a scan."""
     router = APIRouter(prefix="/groups")
 
-    @router.get("")
-    def groups() -> list[Group]:
+    @router.get("", response_model=list[Group])
+    def groups(limit: Limit = None, offset: Offset = 0) -> Response:
         """List the groups that `mien group` made, largest first."""
-        return archive.groups()
+        return _listed(map(vars, archive.groups(limit=limit, offset=offset)))
 
     @router.get("/picture", response_class=Response)
     def picture(face: Id) -> Response:
@@ -105,6 +176,11 @@ def groups_router(archive: Archive) -> APIRouter:
     def name(group: Annotated[Id, Body()], name: Text) -> None:
         """Say who a group is, which enrols it."""
         archive.name(group, name)
+
+    @router.post("/clear", status_code=204)
+    def clear(group: Annotated[Id, Body(embed=True)]) -> None:
+        """Take a group's name away, whether it was given or recognised."""
+        archive.clear(group)
 
     @router.post("/merge")
     def merge(groups: Ids) -> int:
@@ -122,3 +198,8 @@ def groups_router(archive: Archive) -> APIRouter:
         archive.reject(faces)
 
     return router
+
+
+def _listed(records: Iterable[dict[str, Any]]) -> Response:
+    """Encoded record by record, since one call for a long list would hold up other requests."""
+    return Response(f"[{','.join(map(json.dumps, records))}]", media_type="application/json")

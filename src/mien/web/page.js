@@ -143,7 +143,9 @@ function personCard({ name, faces }) {
     await showPeople();
   });
   const forget = action(async () => {
-    if (!confirm(`Erase ${name}, and all that was learnt from them, for good?`)) return;
+    const { enrolled, scanned } = await call(link("/api/people/erasure", { name }));
+    const erased = `${counted(enrolled, "enrolled face")} and ${counted(scanned, "scanned face")}`;
+    if (!confirm(`Erase ${name} for good? That is ${erased}, and all that was learnt from them.`)) return;
     await call("/api/people/forget", { name });
     say(`Forgot ${name}.`);
     await showPeople();
@@ -196,6 +198,10 @@ function groupCard({ id, name, confirmed, faces }) {
     say(`Enrolled ${field.value}.`);
     await Promise.all([showPeople(), showGroups()]);
   });
+  const clear = action(async () => {
+    await call("/api/groups/clear", { group: id });
+    await Promise.all([showPeople(), showGroups()]);
+  });
   const rest = [...faces];
   const more = make("button", {}, "More");
   const strip = make("div", { className: "row" }, more);
@@ -212,13 +218,15 @@ function groupCard({ id, name, confirmed, faces }) {
       make("input", { type: "checkbox", value: id, ariaLabel: `Choose group ${id}`, onchange: enableTools }),
       field,
       make("button", {}, name && !confirmed ? "Confirm" : "Save name"),
+      make("button", { type: "button", onclick: clear, hidden: !name }, "Clear name"),
       make("span", { className: "quiet" }, `Group ${id}: ${counted(faces.length, "face")}${state}`)),
     strip,
   );
 }
 
 async function showGroups() {
-  const groups = await call("/api/groups");
+  // One more than is shown tells whether there are more.
+  const groups = await call(link("/api/groups", { limit: groupsShown + 1 }));
   $("no-groups").hidden = groups.length > 0;
   $("group-tools").hidden = !groups.length;
   $("more-groups").hidden = groups.length <= groupsShown;

@@ -69,7 +69,9 @@ def _app(gallery: Gallery) -> FastAPI:
     )
     documented_token = [Depends(HTTPBearer(auto_error=False))]
     routers = (
+        api.photos_router(gallery),
         api.faces_router(gallery),
+        api.archive_router(Archive(gallery)),
         api.people_router(gallery),
         api.groups_router(Archive(gallery)),
     )

@@ -9,9 +9,9 @@ import numpy as np
 
 from mien._core.geometry.boxes import same_place
 from mien._core.linalg import Array
-from mien.archive.records import GroupedFace, Tagger
 from mien.archive.xmp import rdf
 from mien.archive.xmp.rdf import RDF, children, field, first, made
+from mien.gallery.records import GroupedFace, Tagger
 from mien.media.photo import Layout
 
 REGIONS = "http://www.metadataworkinggroup.com/schemas/regions/"

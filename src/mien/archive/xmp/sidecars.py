@@ -14,9 +14,9 @@ from xml.dom.minidom import Document
 from xml.parsers.expat import ExpatError
 
 from mien._core.files import replacing
-from mien.archive.records import GroupedFace, ScannedPhoto, Tagger
 from mien.archive.xmp import rdf, regions
 from mien.errors import PhotoError
+from mien.gallery.records import GroupedFace, ScannedPhoto, Tagger
 from mien.media.photo import embedded_xmp, stored_layout
 from mien.types import Report
 

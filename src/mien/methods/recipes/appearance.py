@@ -1,4 +1,4 @@
-"""Recipes with an appearance model: it aligns, relights and turns what the describer sees."""
+"""Recipes with an appearance model: it aligns, relights and turns what the embedder sees."""
 
 import base64
 import hashlib
@@ -60,7 +60,7 @@ class _FittingDetector(Detector):
 
 @dataclass(frozen=True)
 class _ViewEmbedder(Embedder):
-    """The vector of a face's own view, then that of each synthesised pose.
+    """The embedding of a face's own view, then that of each synthesised pose.
 
     Only enrolling needs the poses, so a probe repeats its own view in their place.
     """

@@ -33,7 +33,7 @@ class PixelEmbedder(Embedder):
 
 @dataclass(frozen=True)
 class _ClassicOnPixels:
-    """The matcher of `classic`, for the vectors of a `PixelDescriber`."""
+    """The matcher of `classic`, for the embeddings of a `PixelEmbedder`."""
 
     size: tuple[int, int]
 

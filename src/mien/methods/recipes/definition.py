@@ -73,7 +73,7 @@ def _definition(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _cascade(file: Path) -> str:
-    from mien.detect.boosting.checks import check_cascade
+    from mien.detect.cascade_checks import check_cascade
 
     with _CASCADE.reading(file):
         xml = text_of(file).lstrip()

@@ -34,7 +34,7 @@ class PipelineMatcher:
 
     stages: Sequence[Any]
     shape: tuple[int, ...]
-    """Of one vector as the first stage takes it."""
+    """Of one embedding as the first stage takes it."""
     label: str
     passed: tuple[Fitted, ...] = ()
     """The states of the stages that `precomputed` took off the front."""
@@ -90,7 +90,7 @@ class PipelineMatcher:
         return [restore(clone(s), part) for s, part in zip(self.stages, own, strict=True)]
 
     def precomputed(self, embeddings: Array) -> tuple["PipelineMatcher", Array]:
-        """The stages from the first that learns, and the vectors as they reach it.
+        """The stages from the first that learns, and the embeddings as they reach it.
 
         Fitting those on these gives the very fit of the whole.
         """

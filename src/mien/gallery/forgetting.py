@@ -1,0 +1,77 @@
+"""Erasing one person: their name, their faces, and all that was learnt from them."""
+
+import numpy as np
+
+from mien.gallery import screening
+from mien.gallery.pairwise import least_similarity, similarity_to
+from mien.gallery.records import Erasure
+from mien.gallery.storage.faces import Embeddings, StoredFace
+from mien.gallery.storage.store import Store
+from mien.methods.contracts import Method
+from mien.types import FALSE_ALARMS
+
+
+def erasure(store: Store, method: Method, person: int) -> Erasure:
+    """What `forget` would erase."""
+    theirs, others = _faces_of(store, method, person)
+    faces = [face for face in theirs if face.scanned or face.enrolled_as]
+    faces += [face for face in others if not face.scanned]
+    enrolled = sum(face.enrolled_as == person for face in faces)
+    photos = len({face.media for face in faces})
+    return Erasure(store.people.name(person), enrolled, len(faces) - enrolled, photos)
+
+
+def forget(store: Store, method: Method, person: int) -> None:
+    """Call it within `changing`. No later scan stores the person's faces again."""
+    faces = [face.id for face in _faces_of(store, method, person)[0]]
+    store.decisions.forget(faces)
+    store.faces.delete(faces)
+    store.people.remove(person)
+    store.media.tidy()
+
+
+def _faces_of(
+    store: Store, method: Method, person: int
+) -> tuple[list[StoredFace], list[StoredFace]]:
+    """The person's faces, and those of other people in a name that mixes several."""
+    own = store.faces.enrolled_embeddings(person)
+    outside = screening.outsiders(method, own.vectors, own.qualities)
+    strays = set(own.faces[outside].tolist()) if 2 * outside.sum() >= len(own) else set()
+    enrolled = store.faces.enrolled_as(person)
+    others = [face for face in enrolled if face.id in strays and face.group_person != person]
+    strays = {face.id for face in others}
+    groups = store.groups.of_person(person) + _recognised(
+        store, method, person, own, bool(outside.any())
+    )
+    members = [
+        face
+        for face in store.faces.in_groups(groups)
+        if not face.enrolled_as and not (face.scanned and face.guess != face.group_guess)
+    ]
+    return [face for face in enrolled if face.id not in strays] + members, others
+
+
+def _recognised(
+    store: Store, method: Method, person: int, own: Embeddings, is_mix: bool
+) -> list[int]:
+    """The unnamed groups of the person.
+
+    The stored guesses will not do for a recipe, which may be unable to name anyone, nor for a name
+    that mixes several people, whose template resembles them all.
+    """
+    guessed = store.groups.of_person(person, guessed=True)
+    if not len(own) or (not is_mix and method.pairwise is method):
+        return guessed
+    if not len(faces := store.faces.grouped_embeddings(unnamed=True)):
+        return []
+    main = own.vectors[screening.core(method, own.vectors)] if is_mix else own.vectors
+    margins = similarity_to(method, main, faces.vectors)
+    margins -= least_similarity(method, FALSE_ALARMS, len(store.people.names()))
+    groups, members = np.unique(faces.groups, return_inverse=True)
+    barred = store.decisions.barred()
+    alike = [
+        group
+        for group in groups[np.bincount(members, margins) >= 0].tolist()
+        if (group, person) not in barred and store.groups.names(group)[1] in (None, person)
+    ]
+    return alike if is_mix else sorted({*alike, *guessed})

@@ -1,0 +1,103 @@
+"""The rows of what the user has ruled out. Who a face is stands in its own row or its group's."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+from mien._core.geometry.boxes import same_place
+from mien._core.linalg import Array
+from mien.faces.analysis import AnalysedFace
+from mien.gallery.storage.database import Database
+from mien.gallery.storage.faces import IN_LIST, as_array, as_list, as_text
+
+
+class Decisions:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def reject(self, faces: Iterable[int], person: int) -> None:
+        """These faces are not this person."""
+        rows = ((face, person) for face in faces)
+        self._db.for_each("INSERT OR IGNORE INTO rejections VALUES (?, ?)", rows)
+
+    def accept(self, faces: Iterable[int], person: int) -> None:
+        """Take back `reject`."""
+        delete = f"DELETE FROM rejections WHERE person = ? AND face {IN_LIST}"
+        self._db.query(delete, person, as_list(faces))
+
+    def separate(self, face: int, group: int) -> None:
+        """This face is not the person of this group, whoever that is."""
+        self._db.query("INSERT OR IGNORE INTO separations VALUES (?, ?)", face, group)
+
+    def barred(self) -> set[tuple[int, int]]:
+        """The pairs of a group and a person that it must not be taken for."""
+        return set(
+            self._db.query(
+                """WITH apart AS (
+                    SELECT in_group AS own, from_group AS other, person AS enrolled
+                    FROM separations JOIN faces ON face = id)
+                SELECT in_group, rejections.person FROM rejections JOIN faces ON face = id
+                UNION SELECT own, person FROM apart JOIN groups ON other = id
+                UNION SELECT other, coalesce(enrolled, person) FROM apart JOIN groups ON own = id"""
+            )
+        )
+
+    def separated(self) -> list[tuple[int, int]]:
+        """The group of each face that was taken out of one, and that one."""
+        return self._db.query(
+            "SELECT in_group, from_group FROM separations JOIN faces ON face = id"
+        )
+
+    def named_places(self) -> list[tuple[int, int]]:
+        """The photo and the person of each face that the user has named."""
+        return self._db.query(
+            "SELECT media, person FROM faces WHERE person NOT NULL UNION ALL "
+            "SELECT media, groups.person FROM groups JOIN faces ON in_group = groups.id "
+            "WHERE groups.person NOT NULL AND faces.person IS NULL"
+        )
+
+    def forget(self, faces: Iterable[int]) -> None:
+        """Keep scans from storing these faces again. Only a box and a salted hash stay of each."""
+        for digest, box, path_digest, landmarks in self._db.query(
+            "SELECT digest, box, path_digest, landmarks "
+            "FROM faces JOIN media ON faces.media = media.id "
+            f"LEFT JOIN locations USING (media) WHERE faces.id {IN_LIST}",
+            as_list(faces),
+        ):
+            self._mark(digest, path_digest, box, landmarks)
+
+    def is_forgotten(self, digest: bytes, path_digest: bytes, face: AnalysedFace) -> bool:
+        """By its photo's content or, if only the file's tags were edited, by its path and place."""
+        box, landmarks = json.dumps(face.place.box), as_text(face.face.points)
+        found = bool(self._marks(self._key(digest), as_array(box)))
+        if not found and face.place.eyes_found:
+            found = bool(self._marks(self._path_key(path_digest, landmarks), as_array(box)))
+        if found:
+            self._mark(digest, path_digest, box, landmarks)
+        return found
+
+    def recall(self, digest: bytes, box: Array) -> bool:
+        """Take back `forget` for one place in a photo, and say whether there was any."""
+        key = self._key(digest)
+        rows = [(key, text) for text in self._marks(key, box)]
+        self._db.for_each("DELETE FROM forgotten WHERE key = ? AND box = ?", rows)
+        return bool(rows)
+
+    def _mark(
+        self, digest: bytes | None, path_digest: bytes | None, box: str, landmarks: str | None
+    ) -> None:
+        keys = [self._key(digest)] if digest else []
+        keys += [self._path_key(path_digest, landmarks)] if path_digest else []
+        self._db.for_each("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", [(k, box) for k in keys])
+
+    def _marks(self, key: bytes, box: Array) -> list[str]:
+        texts = self._db.column("SELECT box FROM forgotten WHERE key = ?", key)
+        with self._db.parsing():
+            return [text for text in texts if same_place(box, as_array(text))]
+
+    def _path_key(self, path_digest: bytes, landmarks: str | None) -> bytes:
+        return self._key(path_digest + str(landmarks).encode())
+
+    def _key(self, value: bytes) -> bytes:
+        token = str(self._db.value("SELECT token FROM gallery"))
+        return hashlib.sha256(token.encode() + value).digest()[:16]

@@ -1,0 +1,103 @@
+"""The queries behind every list. Names are stored when they are decided, so these only read."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+
+from mien.gallery.records import FaceRecord, Group, GroupedFace, Tagger
+from mien.gallery.storage.database import Database
+from mien.gallery.storage.faces import IN_LIST, as_list
+from mien.gallery.storage.groups import State
+
+_NAMED_FACES = """faces LEFT JOIN groups ON in_group = groups.id
+    LEFT JOIN people ON people.id = coalesce(faces.person, groups.person, faces.guess)"""
+_GROUP = f"iif(state = {State.SETTLED:d} AND scanned, in_group, NULL)"
+_CONFIRMED = "coalesce(faces.person, groups.person) NOT NULL"
+# Three indexed searches, where one for `people.id` would read every face.
+_OF_PERSON = """faces.id IN (
+    SELECT id FROM faces WHERE person = ?1 UNION ALL SELECT id FROM faces WHERE guess = ?1
+    UNION ALL SELECT faces.id FROM groups JOIN faces ON in_group = groups.id
+        WHERE groups.person = ?1 AND faces.person IS NULL)"""
+
+
+class Listing:
+    """A `limit` of None means no limit."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def tagger(self) -> Tagger:
+        """This gallery's mark in sidecars."""
+        ((token, migrated),) = self._db.query("SELECT token, migrated FROM gallery")
+        return Tagger(hashlib.sha256(str(token).encode()).hexdigest()[:16], bool(migrated))
+
+    def groups(self, limit: int | None, offset: int) -> list[Group]:
+        """Largest first."""
+        rows = self._db.query(
+            """SELECT groups.id, name, person NOT NULL,
+                (SELECT json_group_array(id) FROM faces WHERE in_group = groups.id AND scanned = 1)
+            FROM groups LEFT JOIN people ON people.id = coalesce(person, guess)
+            WHERE state = ? AND size > 0 ORDER BY size DESC, groups.id LIMIT ? OFFSET ?""",
+            *(State.SETTLED, -1 if limit is None else limit, offset),
+        )
+        return [Group(id, name, bool(sure), json.loads(faces)) for id, name, sure, faces in rows]
+
+    def faces(self, person: int | None, limit: int | None, offset: int) -> list[FaceRecord]:
+        """The usable faces of one person or of all, by id."""
+        rows = self._db.query(
+            f"""SELECT faces.id, name, box, quality, faces.person NOT NULL, {_CONFIRMED}, {_GROUP},
+                (SELECT min(path) FROM locations WHERE locations.media = faces.media)
+            FROM {_NAMED_FACES} WHERE {_OF_PERSON if person else "?1 IS NULL"}
+                AND (faces.person NOT NULL OR scanned AND in_group NOT NULL)
+            ORDER BY faces.id LIMIT ?2 OFFSET ?3""",
+            *(person, -1 if limit is None else limit, offset),
+        )
+        with self._db.parsing():
+            return [
+                FaceRecord(
+                    *(id, name, bool(enrolled), bool(sure), group, path and os.fsdecode(path)),
+                    *(tuple(json.loads(box)), quality),
+                )
+                for id, name, box, quality, enrolled, sure, group, path in rows
+            ]
+
+    def photos(
+        self, person: int | None, limit: int | None = None, offset: int = 0
+    ) -> list[tuple[str, tuple[GroupedFace, ...]]]:
+        """The paths of one person's photos or of all, in order, with every face in each."""
+        theirs = f"media IN (SELECT media FROM faces WHERE scanned AND {_OF_PERSON})"
+        with self._db.transaction():
+            paths = self._db.query(
+                f"SELECT path, media FROM locations WHERE {theirs if person else '?1 IS NULL'} "
+                "AND path NOT NULL ORDER BY path LIMIT ?2 OFFSET ?3",
+                *(person, -1 if limit is None else limit, offset),
+            )
+            faces = self.scanned_faces(media for _, media in paths)
+        with self._db.parsing():
+            return [(os.fsdecode(path), faces.get(media, ())) for path, media in paths]
+
+    def scanned_faces(self, media: Iterable[int]) -> dict[int, tuple[GroupedFace, ...]]:
+        """The faces of each of these media, from left to right."""
+        tagger, found = self.tagger(), defaultdict(list)
+        rows = self._db.query(
+            f"""SELECT media, '[' || box || ',' || landmarks || ']', eyes_found, faces.id, {_GROUP},
+                name, {_CONFIRMED}, quality_issue
+            FROM {_NAMED_FACES} WHERE media {IN_LIST} AND +scanned""",
+            as_list(media),
+        )
+        with self._db.parsing():
+            for medium, place, eyes_found, id, group, name, sure, issue in rows:
+                (x1, y1, x2, y2), (left, right, *_) = json.loads(place)
+                found[medium].append(
+                    GroupedFace(
+                        *((x1, y1, x2, y2), (tuple(left), tuple(right))),
+                        *(id, group, name, bool(sure), issue),
+                        eyes_found=bool(eyes_found),
+                        tagger=tagger,
+                    )
+                )
+            return {
+                id: tuple(sorted(faces, key=lambda face: face.box)) for id, faces in found.items()
+            }
