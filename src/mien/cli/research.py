@@ -15,11 +15,13 @@ from mien.cli.terminal import counted, notice, print_json, print_table, printabl
 
 @click.command()
 @click.argument("data")
+@click.option("--probes", metavar="DATA", help="Enrol all of the first DATA, and test with these.")
 @click.option("--method", "methods", metavar="M", multiple=True, help="Give it once a method.")
 @click.option(
     "--protocol",
     metavar="P",
-    help="random, first, leave-one-out, light-subsets, open-set or pairs. DATA sets the default.",
+    help="random, first, leave-one-out, light-subsets, open-set, pairs or fixed. "
+    "DATA sets the default.",
 )
 @click.option("--train", metavar="K", type=int, help="Photos enrolled a person.")
 @click.option("--repeats", type=int, default=10, show_default=True, help="Random splits.")
@@ -37,6 +39,7 @@ from mien.cli.terminal import counted, notice, print_json, print_table, printabl
 @click.option("--report", type=options.FILE, help="Write an HTML report.")
 def evaluate(
     data: str,
+    probes: str | None,
     methods: tuple[str, ...],
     protocol: str | None,
     train: int | None,
@@ -51,7 +54,8 @@ def evaluate(
     """Compare methods on labelled photos.
 
     DATA is a folder of people's folders, a CSV with the columns file and name, the ORL, Yale or
-    Yale B set, or a pair list such as LFW's pairs.txt.
+    Yale B set, or a pair list such as LFW's pairs.txt. Each method after the first is tested
+    against the first.
     """
     from mien.evaluate.tables import tables
 
@@ -64,6 +68,7 @@ def evaluate(
             data,
             methods,
             api.Protocol(protocol, train, repeats, seed),
+            probes=probes,
             cropped=cropped,
             false_accepts=false_accepts,
             false_alarms=false_alarms,

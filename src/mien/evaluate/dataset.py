@@ -52,6 +52,8 @@ class Dataset:
 
     samples: list[Sample]
     pairs: list[Pair] = field(default_factory=list)
+    enrolled: int = 0
+    """With fixed probes, the number of samples before them, which are the gallery."""
 
     @functools.cached_property
     def people(self) -> list[str]:
@@ -63,6 +65,11 @@ class Dataset:
         """The index in `people` of each sample's person."""
         numbers = {person: number for number, person in enumerate(self.people)}
         return np.array([numbers[sample.person] for sample in self.samples], int)
+
+    @property
+    def columns(self) -> list[str]:
+        """The further columns of the labels."""
+        return list(dict.fromkeys(column for sample in self.samples for column in sample.groups))
 
     def group(self, column: str) -> np.ndarray:
         """Each sample's value in a column, or "" where it has none."""
@@ -77,6 +84,17 @@ def load(data: str | os.PathLike[str]) -> Dataset:
         fix = "Lay them out as <name>/<photos>" if path.is_dir() else "List them under the header"
         raise DataError(f"{path} holds no labelled photos. {fix}.")
     return replace(dataset, samples=_one_spelling(dataset.samples))
+
+
+def joined(gallery: Dataset, probes: Dataset) -> Dataset:
+    """One data set of a fixed gallery and its probes, in which a name means the same person."""
+    if gallery.pairs or probes.pairs:
+        raise DataError("A pair list has its own probes. Give folders of people, or label lists.")
+    enrolled = {os.path.abspath(sample.file) for sample in gallery.samples}
+    for sample in probes.samples:
+        if os.path.abspath(sample.file) in enrolled:
+            raise DataError(f"{sample.file} is both enrolled and a probe. Keep it to one side.")
+    return Dataset(_one_spelling(gallery.samples + probes.samples), enrolled=len(gallery.samples))
 
 
 def _from_folder(folder: Path) -> list[Sample]:

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 
 from mien._core.linalg import Array, Labels
-from mien.evaluate.evaluation import Result
 from mien.evaluate.protocols import Split
+from mien.evaluate.results import Result
 from mien.evaluate.trials import ready
 from mien.methods.recipes.matcher import PipelineMatcher
 

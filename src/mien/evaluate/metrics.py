@@ -15,6 +15,17 @@ _THRESHOLDS = 1000
 _Z = 1.96
 
 
+class Outcome(NamedTuple):
+    """Whether each trial hit, and the photo that it was of."""
+
+    hits: NDArray[np.bool_]
+    samples: Labels
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Outcome":
+        """Only the `chosen` trials."""
+        return Outcome(self.hits[chosen], self.samples[chosen])
+
+
 class Rate(NamedTuple):
     """A share from 0 to 1, with the bounds of its 95% interval."""
 
@@ -104,6 +115,13 @@ def pair_verdicts(scores: Array, same: NDArray[np.bool_], folds: Labels) -> NDAr
     return right
 
 
+def wilson(value: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of so many independent trials."""
+    centre = (value + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
+    half = _Z * (value * (1 - value) * count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
+    return centre - half, centre + half
+
+
 def _finite_thresholds(scores: Array) -> Array:
     return np.append(np.unique(scores[np.isfinite(scores)]), np.inf)
 
@@ -120,9 +138,5 @@ def _resampled(count: int) -> Array:
 
 def _with_interval(value: float, draws: Array, photos: int) -> Rate:
     """No narrower than Wilson's interval, since resampling sees no doubt in a perfect score."""
-    centre = (value + _Z**2 / (2 * photos)) / (1 + _Z**2 / photos)
-    half = _Z * np.sqrt(value * (1 - value) * photos + _Z**2 / 4) / (photos + _Z**2)
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return Rate(
-        value, float(max(0, min(low, centre - half))), float(min(1, max(high, centre + half)))
-    )
+    (low, high), (least, most) = np.quantile(draws, [0.025, 0.975]), wilson(value, photos)
+    return Rate(value, float(max(0, min(low, least))), float(min(1, max(high, most))))

@@ -1,7 +1,7 @@
 """Which photos are enrolled and which are probes. A split is plain data."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ from mien.methods.recipes.definition import one_of
 
 log = logging.getLogger("mien")
 
-KINDS = ("random", "first", "leave-one-out", "light-subsets", "open-set", "pairs")
+KINDS = ("random", "first", "leave-one-out", "light-subsets", "open-set", "pairs", "fixed")
 _STRANGER_SHARE = 1 / 3
+_LEFT_OUT_GROUPS = 5
 
 
 class Split(NamedTuple):
@@ -31,9 +32,9 @@ class Protocol:
     """How an evaluation divides photos into enrolled ones and probes.
 
     Args:
-        kind: "random", "first", "leave-one-out", "light-subsets", "open-set" or "pairs". None takes
-            "pairs" for a pair list, "light-subsets" for Yale B unless `train` is given, and
-            otherwise "random".
+        kind: "random", "first", "leave-one-out", "light-subsets", "open-set", "pairs" or "fixed".
+            None takes "fixed" if there are probes, "pairs" for a pair list, "light-subsets" for
+            Yale B unless `train` is given, and otherwise "random".
         train: The photos enrolled for each person under "random", "first" and "open-set". None
             takes half of the median number, and at most 5.
         repeats: The number of splits under "random" and "open-set".
@@ -53,6 +54,7 @@ class Protocol:
             "first": f"the first {each}",
             "light-subsets": "trained on light subset 1",
             "open-set": f"open set, {drawn}",
+            "fixed": "fixed gallery and probes",
         }.get(self.kind or "", self.kind or "")
 
     def settled(self, dataset: Dataset) -> "Protocol":
@@ -72,7 +74,9 @@ class Protocol:
         usual = (
             "pairs" if dataset.pairs else "light-subsets" if lit and not self.train else "random"
         )
-        kind = one_of(self.kind or usual, KINDS, "protocol")
+        kind = one_of(self.kind or ("fixed" if dataset.enrolled else usual), KINDS, "protocol")
+        if (kind == "fixed") != bool(dataset.enrolled):
+            raise UsageError("The fixed protocol needs --probes, and no other protocol takes them.")
         if kind == "pairs" and not dataset.pairs:
             raise UsageError("The pairs protocol needs a pair list, such as LFW's pairs.txt.")
         if kind == "light-subsets" and not lit:
@@ -80,6 +84,9 @@ class Protocol:
         counts = np.bincount(dataset.labels)
         if len(counts) < 2:
             raise DataError("Evaluation needs at least two people.")
+        gallery, probes = np.split(dataset.labels, [dataset.enrolled])
+        if kind == "fixed" and not np.isin(probes, gallery).any():
+            raise DataError("None of the probes' people is in the gallery. Use the same names.")
         if counts.max() < 2:
             raise DataError("Everyone has only one photo, so none is left to test with.")
         half = int(np.clip(np.median(counts[counts > 1]) // 2, 1, 5))
@@ -103,7 +110,9 @@ class Protocol:
             For each split, the indices of the samples to enrol and of the probes.
         """
         labels, everything = dataset.labels, np.arange(len(dataset.samples))
-        if self.kind == "leave-one-out":
+        if self.kind == "fixed":
+            yield Split(everything[: dataset.enrolled], everything[dataset.enrolled :])
+        elif self.kind == "leave-one-out":
             for probe in np.flatnonzero(np.bincount(labels)[labels] > 1):
                 yield Split(np.delete(everything, probe), np.array([probe]))
         elif self.kind == "light-subsets":
@@ -128,3 +137,33 @@ class Protocol:
                 enrolled = enrolled[:known]
             train = np.concatenate([photos[:count] for photos in enrolled])
             yield Split(train, np.concatenate([photos[count:] for photos in enrolled] + strangers))
+
+
+def has_strangers(splits: Sequence[Split], labels: Labels) -> bool:
+    """Whether any probe is of a person who is not enrolled."""
+    return not all(np.isin(labels[probes], labels[train]).all() for train, probes in splits)
+
+
+def leaves_one_out(splits: Sequence[Split]) -> bool:
+    """Whether there are several splits of one probe each, whose galleries are nearly the same."""
+    return len(splits) > 1 and all(len(split.probes) == 1 for split in splits)
+
+
+def with_people_left_out(splits: Sequence[Split], labels: Labels) -> list[Split]:
+    """Splits that make strangers of a fifth of the people in turn, unless there are some already.
+
+    Ignoring a probe's own score would be quicker, but a fit that has learnt a person keeps them
+    away from the others, as it cannot a real stranger.
+    """
+    if has_strangers(splits, labels):
+        return []
+    if leaves_one_out(splits):
+        splits = [Split(np.arange(len(labels)), np.concatenate([s.probes for s in splits]))]
+    people = np.unique(labels[splits[0].probes])
+    groups, smaller = min(_LEFT_OUT_GROUPS, len(people)), []
+    for turn in range(max(groups, len(splits))):
+        (train, probes), absent = splits[turn % len(splits)], people[turn % groups :: groups]
+        smaller.append(
+            Split(train[~np.isin(labels[train], absent)], probes[np.isin(labels[probes], absent)])
+        )
+    return smaller

@@ -11,8 +11,8 @@ from PIL import Image
 from mien._core.linalg import Array, principal_axes, spread_out
 from mien.evaluate import charts, metrics
 from mien.evaluate.dimensions import Subspace, subspace_of
-from mien.evaluate.evaluation import Evaluation, Result
 from mien.evaluate.protocols import Protocol
+from mien.evaluate.results import Evaluation, Result
 from mien.evaluate.tables import Table, tables
 from mien.evaluate.trials import MISSED, Trials
 
@@ -145,7 +145,8 @@ def _mistakes(evaluation: Evaluation, result: Result, trials: Trials) -> Iterato
     wrong = probes[misranked | (probes["stranger"] & probes["named"])]
     wrong = wrong[np.argsort(-wrong["best_score"])]
     for row in wrong[np.sort(np.unique(wrong["sample"], return_index=True)[1])][:_MISTAKES]:
-        text = f"is closest to {samples[row['rival']].person}, at {row['best_score']:.2f}"
+        rival = samples[row["rival"]]
+        text = f"is closest to {rival.person} ({rival.file.name}), at {row['best_score']:.2f}"
         yield figure(row["sample"], row["rival"], text)
 
     pairs, scores = evaluation.dataset.pairs, trials.pair_scores

@@ -2,14 +2,25 @@
 
 from typing import NamedTuple
 
-from mien.evaluate.evaluation import Evaluation
+from mien.evaluate.results import Evaluation, Result
 
+TIE = (
+    "The test is paired and counts people, not photos. A tie is p of 0.05 or more: the data shows "
+    "no difference, though there may be one."
+)
 _TITLES = {
     "rank1": "Ranked first",
     "accuracy": "Pairs right",
     "named": "Named rightly",
     "strangers_named": "Strangers named",
     "eer": "EER",
+}
+_STRANGERS = {
+    "unenrolled": "Names are given at each gallery's own thresholds, set for {} of strangers.",
+    "left out": "Names are given at each gallery's own thresholds, set for {} of strangers. "
+    "The strangers are the same people, left out of the gallery in turn.",
+    "pairs": "Named: pairs of one person, and of two, that are called the same at the method's "
+    "own threshold, set for {} of strangers.",
 }
 
 
@@ -23,7 +34,7 @@ class Table(NamedTuple):
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
-    """The table of all methods, then one for each rate by each further column of the labels."""
+    """The table of all methods, their differences, then each rate by each further column."""
     results, dataset = evaluation.results, evaluation.dataset
     titles = _TITLES | {"true_accepts": f"TAR at {100 * evaluation.false_accepts:g}% FAR"}
     shown = [key for key in titles if any(key in result.rates for result in results)]
@@ -34,16 +45,34 @@ def tables(evaluation: Evaluation) -> list[Table]:
         rows.append([result.method.name, *rates, str(result.missed), *times])
     size = f"{len(dataset.samples)} photos of {len(dataset.people)} people"
     note = "In brackets: 95% intervals over people. Missed photos count as errors."
-    found = [Table(f"{evaluation.data}: {size}; {evaluation.protocol}", rows, (note,))]
+    strangers = _STRANGERS[evaluation.strangers].format(f"{100 * evaluation.false_alarms:g}%")
+    data = evaluation.data + (f" and {evaluation.probes}" if evaluation.probes else "")
+    found = [Table(f"{data}: {size}; {evaluation.protocol}", rows, (note, strangers))]
 
     fitted = [result for result in results if not result.error]
+    if len(fitted) > 1:
+        found.append(_differences(*fitted))
     for column, values in fitted[0].groups.items() if fitted else ():
         for key in titles:
             if rated := [value for value, rates in values.items() if key in rates]:
                 rows = [[column, *(result.method.name for result in fitted)]]
                 rows += [
-                    [value or "(empty)", *(str(r.groups[column][value][key]) for r in fitted)]
+                    [
+                        value or "(empty)",
+                        *(str(r.groups[column][value].get(key, "-")) for r in fitted),
+                    ]
                     for value in rated
                 ]
                 found.append(Table(f"{titles[key]}, by {column}", rows))
     return found
+
+
+def _differences(baseline: Result, *others: Result) -> Table:
+    rows = [["Method", "Rate", "Difference, points", "p", "Verdict"]]
+    for result in others:
+        for key, title in _TITLES.items():
+            if found := result.differences.get(key):
+                gain = -found.sign if key == "strangers_named" else found.sign
+                verdict = {1: "better", 0: "tie", -1: "worse"}[gain]
+                rows.append([result.method.name, title, *found.cells(), verdict])
+    return Table(f"Each method less {baseline.method.name}, on the same probes", rows, (TIE,))

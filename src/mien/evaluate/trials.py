@@ -1,5 +1,6 @@
 """Fitting and scoring on each split. Every figure is derived from the raw scores kept here."""
 
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,8 @@ import numpy as np
 
 from mien._core.linalg import Array, Labels
 from mien.errors import UsageError
-from mien.evaluate.dataset import Dataset
 from mien.evaluate.embedded import EmbeddedSet
-from mien.evaluate.protocols import Split
+from mien.evaluate.protocols import Split, leaves_one_out
 from mien.gallery.learning import fit_people
 from mien.gallery.thresholds import Calibration, measure_impostors
 from mien.methods.contracts import Matcher, Method, precomputed
@@ -27,7 +27,7 @@ PROBE = np.dtype(
         ("stranger", bool),
         ("rank", int),  # Of the right person, from 0.
         ("own_score", float),
-        ("rival", int),  # An enrolled photo of the closest wrong person.
+        ("rival", int),  # The nearest enrolled photo of the closest wrong person.
         ("best_score", float),
         ("decided", bool),  # Whether there was a threshold.
         ("named", bool),  # Whether a gallery would give the closest person's name.
@@ -36,7 +36,7 @@ PROBE = np.dtype(
 COMPARISON = np.dtype([("sample", int), ("score", float)])
 
 _MOST_IMPOSTOR_SCORES = 2_000_000
-_MOST_PAIR_TRAINING_PHOTOS = 1000
+_SHARED_MEASUREMENTS = 10
 _PROBES_AT_ONCE = 512
 
 
@@ -49,6 +49,10 @@ class Trials:
     probes: np.ndarray = field(default_factory=lambda: np.zeros(0, PROBE))
     pair_scores: Array = field(default_factory=lambda: np.zeros(0))
     seconds: dict[str, float] = field(default_factory=dict)
+    left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, PROBE))
+    """Of PROBE: where there are no strangers, probes against galleries that lack their person."""
+    pairs_accepted: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    """Whether each pair is called one person, at the method's own threshold."""
 
 
 def ready(matcher: Matcher, faces: EmbeddedSet) -> tuple[Matcher, EmbeddedSet]:
@@ -70,23 +74,31 @@ def identify(
 ) -> Trials:
     """With `false_alarms`, also decide on names as a gallery would."""
     seconds: dict[str, float] = defaultdict(float)
-    with _timed(seconds, "describe"):
+    with timed(seconds, "describe"):
         matcher, faces = ready(method.matcher, faces)
     rng, probes, impostors = np.random.default_rng(0), [], []
-    comparisons = sum(len(split.probes) * len(set(labels[split.train])) for split in splits)
-    for done, split in enumerate(splits, 1):
+    total = sum(len(split.probes) * len(set(labels[split.train])) for split in splits)
+    measured_on = [photos[faces.sound[photos]] for photos in _impostor_photos(splits)]
+
+    @functools.cache
+    def measured(turn: int) -> tuple[float, ...]:
+        photos = measured_on[turn]
+        classes = np.unique(labels[photos], return_inverse=True)[1]
+        return measure_impostors(matcher, faces.enrolling[photos], classes) if len(photos) else ()
+
+    for number, split in enumerate(splits):
         train = split.train[faces.sound[split.train]]
         if not len(train):
             raise UsageError("no face was found in the training photos; are they --cropped?")
-        people, first, classes = np.unique(labels[train], return_index=True, return_inverse=True)
+        people, classes = np.unique(labels[train], return_inverse=True)
         calibration = Calibration(None, len(people))
-        with _timed(seconds, "fit"):
+        with timed(seconds, "fit"):
             fitted = fit_people(matcher, faces.enrolling[train], classes, faces.qualities[train])
             if false_alarms:
-                measured = measure_impostors(matcher, faces.enrolling[train], classes)
-                calibration = Calibration(method.impostors, len(people), measured)
+                turn = number % len(measured_on)
+                calibration = Calibration(method.impostors, len(people), measured(turn))
         for samples in _chunks(split.probes):
-            with _timed(seconds, "match"):
+            with timed(seconds, "match"):
                 scores = matcher.scores(fitted, faces.probing[samples])
             qualities = faces.qualities[samples]
             needed = calibration.thresholds(false_alarms or FALSE_ALARMS, fitted, scores, qualities)
@@ -94,60 +106,42 @@ def identify(
             own = labels[samples, None] == people
             rows = _probe_rows(samples, scores, own)
             rows["stranger"] = ~np.isin(labels[samples], labels[split.train])
-            rows["rival"] = train[first[np.where(own, -np.inf, scores).argmax(axis=1)]]
+            rivals = np.where(own, -np.inf, scores).argmax(axis=1)
+            rows["rival"] = _closest_photos(faces, samples, train, rivals[:, None] == classes)
             rows["decided"] = false_alarms is not None
             rows["named"] = (rows["best_score"] >= needed) & faces.sound[samples]
             probes.append(rows)
-            kept = ~own & (rng.random(own.shape) < _MOST_IMPOSTOR_SCORES / comparisons)
-            impostors.append(_comparisons(samples[kept.nonzero()[0]], scores[kept]))
+            kept = ~own & (rng.random(own.shape) < _MOST_IMPOSTOR_SCORES / total)
+            impostors.append(comparisons(samples[kept.nonzero()[0]], scores[kept]))
         if progress:
-            progress(done, len(splits))
+            progress(number + 1, len(splits))
     table = np.concatenate(probes)
     known = table[~table["stranger"]]
-    genuine = _comparisons(known["sample"], known["own_score"])
+    genuine = comparisons(known["sample"], known["own_score"])
     return Trials(genuine, np.concatenate(impostors), table, seconds=seconds)
 
 
-def compare_pairs(
-    method: Method, faces: EmbeddedSet, dataset: Dataset, progress: Progress | None = None
-) -> Trials:
-    """Each pair's first photo is enrolled as a person of its own, and the second is the probe.
+def _impostor_photos(splits: Sequence[Split]) -> list[Labels]:
+    """The photos on which strangers' scores are measured, for each split in rotation.
 
-    The gallery also holds people of the other folds, for methods that learn to learn from.
+    That takes several fits, so many galleries of leave-one-out share one measurement, made on the
+    photos that all of them enrol.
     """
-    seconds: dict[str, float] = defaultdict(float)
-    with _timed(seconds, "describe"):
-        matcher, faces = ready(method.matcher, faces)
-    firsts, partners, folds = np.array(dataset.pairs).T
-    labels, scores = dataset.labels, np.full(len(folds), -np.inf)
-    for fold in range(folds.max() + 1):
-        inside = folds == fold
-        pairs = np.flatnonzero(inside & faces.found[firsts] & faces.found[partners])
-        if not len(pairs):
-            continue
-        enrolled, columns = np.unique(firsts[pairs], return_inverse=True)
-        teachers = _teachers(labels, faces, np.r_[firsts[inside], partners[inside]])
-        taught = np.unique(labels[teachers], return_inverse=True)[1] + len(enrolled)
-        with _timed(seconds, "fit"):
-            embeddings = faces.enrolling[np.r_[enrolled, teachers]]
-            fitted = matcher.fit(embeddings, np.r_[np.arange(len(enrolled)), taught])
-        with _timed(seconds, "match"):
-            table = matcher.scores(fitted, faces.enrolling[partners[pairs]])
-        scores[pairs] = table[np.arange(len(pairs)), columns]
-        if progress:
-            progress(fold + 1, folds.max() + 1)
-    same = labels[firsts] == labels[partners]
-    if same.all() or not same.any():
-        raise UsageError("the list needs pairs of one person and pairs of two.")
-    genuine, impostor = (_comparisons(partners[kind], scores[kind]) for kind in (same, ~same))
-    return Trials(genuine, impostor, pair_scores=scores, seconds=seconds)
+    count = min(len(splits), _SHARED_MEASUREMENTS) if leaves_one_out(splits) else len(splits)
+    trains = [split.train for split in splits]
+    return [functools.reduce(np.intersect1d, trains[turn::count]) for turn in range(count)]
 
 
-def _teachers(labels: Labels, faces: EmbeddedSet, tested: Labels) -> Labels:
-    """Photos of people who have several and are not among those tested."""
-    usable = faces.sound & ~np.isin(labels, labels[tested]) & (np.bincount(labels)[labels] > 1)
-    photos = np.flatnonzero(usable)
-    return photos[np.argsort(labels[photos], kind="stable")][:_MOST_PAIR_TRAINING_PHOTOS]
+def _closest_photos(
+    faces: EmbeddedSet, samples: Labels, train: Labels, theirs: np.ndarray
+) -> Labels:
+    """For each sample, the photo with the nearest embedding among those marked in its row."""
+    closest = []
+    for sample, marked in zip(samples, theirs, strict=True):
+        photos = train[marked]
+        distances = np.linalg.norm(faces.enrolling[photos] - faces.probing[sample], axis=1)
+        closest.append(photos[distances.argmin()])
+    return np.array(closest)
 
 
 def _probe_rows(samples: Labels, scores: Array, own: np.ndarray) -> np.ndarray:
@@ -160,7 +154,8 @@ def _probe_rows(samples: Labels, scores: Array, own: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _comparisons(samples: Labels, scores: Array) -> np.ndarray:
+def comparisons(samples: Labels, scores: Array) -> np.ndarray:
+    """A table of COMPARISON."""
     table = np.zeros(len(samples), COMPARISON)
     table["sample"], table["score"] = samples, scores
     return table
@@ -174,7 +169,8 @@ def _chunks(indices: Labels) -> list[Labels]:
 
 
 @contextmanager
-def _timed(seconds: dict[str, float], task: str) -> Iterator[None]:
+def timed(seconds: dict[str, float], task: str) -> Iterator[None]:
+    """Add the time that the block takes to `seconds[task]`."""
     start = time.perf_counter()
     yield
     seconds[task] += time.perf_counter() - start
