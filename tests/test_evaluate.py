@@ -303,11 +303,18 @@ def test_reproduce_puts_ours_beside_the_published(shared, tmp_path):
         1,
         "--json",
     )
-    blocks, features, fisher = records(done)
-    assert [row[1] for row in blocks["rows"][1:]] == ["112", "88", "30", "17", "7", "8"]
+    blocks, features, fisher, claims = records(done)
+    assert [row[1] for row in blocks["rows"][1:]] == ["112", "112", "30", "17", "7", "8"]
     assert int(blocks["rows"][1][2]) > 100 > 15 > int(blocks["rows"][-1][2])
     assert features["rows"][-1][:2] == ["Wavelet + PCA (22)", "95.0"]
-    assert "DIFFERS" in features["notes"][-1]
+    assert "Raw pixels is 15 points better" in features["notes"][-2]
+    assert "main conclusion" in features["notes"][-1] and "reversed" in features["notes"][-1]
+    at_two = {row[0]: row[1] for row in fisher["rows"]}
+    assert float(at_two["Direct LDA"]) < 60 < float(at_two["Direct LDA, regularised"])
+    for *_, lead, p, verdict in claims["rows"][1:]:
+        sure = {"+": "agrees", "-": "DIFFERS"}[lead[0]]
+        assert verdict == (sure if float(p.lstrip("<")) < 0.05 else "tie")
+    assert {"agrees", "tie"} <= {row[-1] for row in claims["rows"]}
     assert all(85 < float(row[-1]) <= 100 for row in fisher["rows"][1:-2])
     assert "Left out fisher on Yale" in done.stderr
 

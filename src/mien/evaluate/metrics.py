@@ -21,6 +21,11 @@ class Outcome(NamedTuple):
     hits: NDArray[np.bool_]
     samples: Labels
 
+    @property
+    def percent(self) -> str:
+        """The percentage of hits, for a table."""
+        return f"{100 * self.hits.mean():.1f}"
+
     def where(self, chosen: NDArray[np.bool_]) -> "Outcome":
         """Only the `chosen` trials."""
         return Outcome(self.hits[chosen], self.samples[chosen])

@@ -13,6 +13,8 @@ from mien._core.threads import ordered_map
 from mien.detect.cascade import Cascade
 from mien.errors import DataError, PhotoError
 from mien.evaluate.dataset import Dataset, Sample, load
+from mien.evaluate.differences import Difference, difference
+from mien.evaluate.metrics import Outcome, Rate, share
 from mien.evaluate.protocols import Protocol, Split
 from mien.faces.main_face import main_face
 from mien.media.photo import Photo, Pixels, grey
@@ -49,9 +51,27 @@ class Stack:
         right: np.ndarray = model.predict(self.images[split.probes]) == labels[split.probes]
         return right
 
-    def accuracy(self, splits: list[Split], *stages: Any) -> float:
-        """The percentage of probes that a pipeline of `stages` recognises, averaged over splits."""
-        return 100 * float(np.mean([self.hits(split, *stages).mean() for split in splits]))
+    def outcome(self, splits: list[Split], *stages: Any) -> Outcome:
+        """Which probes of all the splits a pipeline of `stages` recognises."""
+        hits = np.concatenate([self.hits(split, *stages) for split in splits])
+        return Outcome(hits, np.concatenate([split.probes for split in splits]))
+
+    def rate(self, outcome: Outcome) -> Rate:
+        """The share of hits, with its interval over people."""
+        return share(*outcome, self.dataset.labels)
+
+    def lead(self, ours: Outcome, theirs: Outcome) -> Difference:
+        """The paired difference of two outcomes on the same splits."""
+        return difference(ours, theirs, self.dataset.labels)
+
+    def duplicates(self) -> tuple[str, ...]:
+        """A note on photos that are exact copies of others, if there are any."""
+        copies = len(self.images) - len({image.tobytes() for image in self.images})
+        note = (
+            f"{copies} of the {len(self.images)} photos are copies of others. They stay in, so a "
+            "probe's copy is sometimes enrolled, which flatters every method."
+        )
+        return (note,) if copies else ()
 
     def rotated(self) -> "Stack":
         """The images as rows in a basis with no more axes than images.

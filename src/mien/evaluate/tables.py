@@ -1,7 +1,9 @@
 """An evaluation as tables of text, for the terminal and the report alike."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from mien.evaluate.metrics import Rate
 from mien.evaluate.results import Evaluation, Result
 
 TIE = (
@@ -65,6 +67,22 @@ def tables(evaluation: Evaluation) -> list[Table]:
                 ]
                 found.append(Table(f"{titles[key]}, by {column}", rows))
     return found
+
+
+def ranked_and_named(results: Mapping[str, Result], column: str) -> list[list[str]]:
+    """A row for each labelled result: "ranked first / named" in all and by `column`, in percent."""
+
+    def cell(rates: dict[str, Rate]) -> str:
+        shares = [f"{100 * rates[key].value:.1f}" for key in ("rank1", "named") if key in rates]
+        return " / ".join(shares) or "-"
+
+    groups = {label: result.groups.get(column, {}) for label, result in results.items()}
+    values = sorted({value for by_value in groups.values() for value in by_value})
+    rows = [["Method", "All", *(f"{column.capitalize()} {v}" for v in values), "Strangers named"]]
+    for label, result in results.items():
+        parts = [result.rates, *(groups[label].get(value, {}) for value in values)]
+        rows.append([label, *map(cell, parts), str(result.rates.get("strangers_named", "-"))])
+    return rows
 
 
 def _differences(baseline: Result, *others: Result) -> Table:
