@@ -185,7 +185,8 @@ def test_a_gallery_needs_no_other_file(file, tmp_path, describer, table, least):
     (tmp_path / "faces.npz").unlink()
     with mien.Gallery(tmp_path / "g.mien") as gallery:
         found = {path: gallery.identify(path) for path in VISITORS.glob("s[0-9]*")}
-        assert gallery.identify(np.full((112, 92, 3), 128, "u1"), cropped=True) == []
+        blank = gallery.identify(np.full((112, 92, 3), 128, "u1"), cropped=True)
+    assert [face.name for face in blank] == ([] if describer == "geometry" else [None])
     right = [bool(f) and f[0].candidates[0].name == path.name[:3] for path, f in found.items()]
     assert np.mean(right) >= least
 

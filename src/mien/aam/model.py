@@ -13,6 +13,7 @@ from mien.aam import storage
 from mien.aam.bands import CENTRE, EYES, SCALE, Crop, pyramid
 from mien.aam.mesh import areas
 from mien.aam.parameters import Parameters
+from mien.aam.settings import SHIPPED
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement
 from mien.aam.threads import one_blas_thread
 from mien.errors import UsageError
@@ -56,11 +57,12 @@ class AAM(Parameters):
     """An active appearance model, from `train` or `load`. It is fixed, so threads may share it."""
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: str | os.PathLike[str] = SHIPPED) -> Self:
         """Read a model from its file.
 
         Args:
-            path: A file that `save` or `mien aam train` wrote.
+            path: A file that `save` or `mien aam train` wrote. The default is the model that
+                ships with mien.
 
         Returns:
             The model.

@@ -1,6 +1,7 @@
 """The parts of a model that can be swapped. The first choice of each is the default."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from mien.errors import UsageError
 
@@ -8,6 +9,9 @@ BANDS = ("orientations", "grey", "rgb", "hill", "hhg")
 LIGHTS = ("model", "none", "ratio", "histogram")
 UPDATES = ("cascade", "regression", "compositional")
 MOST_DEGREES = 20
+SHIPPED = Path(__file__).with_name("faces.npz")
+"""The default model. It is learnt from ORL (AT&T Laboratories Cambridge) and Pointing'04 (Gourier,
+Hall and Crowley), with landmarks that are model-labelled by MediaPipe."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import click
 
 from mien import aam as api
 from mien._core.files import replacing
-from mien.aam.settings import BANDS, LIGHTS, UPDATES, Settings
+from mien.aam.settings import BANDS, LIGHTS, SHIPPED, UPDATES, Settings
 from mien.cli import options
 from mien.cli.reports import drawn, finish, print_reports, tallied
 from mien.cli.terminal import counted, notice, print_table, progress_bar
@@ -25,7 +25,12 @@ _Command = TypeVar("_Command", bound=Callable[..., None])
 _FOLDER = click.Path(exists=True, file_okay=False)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 
-_model = click.option("--model", type=options.FILE, required=True, help="From `mien aam train`.")
+_model = click.option(
+    "--model",
+    type=options.FILE,
+    default=SHIPPED,
+    help="From `mien aam train`. The default ships with mien.",
+)
 _method = click.option(
     "--method", metavar="M", default="classic", help="The method whose detector finds the faces."
 )

@@ -20,6 +20,7 @@ _SURE_HITS = 8
 _FULL_CONFIDENCE_HITS = 30
 # Where the eyes are taken to be in a cropped face: from its centre, over the root of its area.
 _CROP_EYES = np.array([(-0.182, -0.077), (0.182, -0.077)])
+_TIGHT_CROP_EYES = np.array([(-0.28, -0.25), (0.28, -0.25)])
 
 
 class Cascade(Detector):
@@ -58,9 +59,8 @@ class Cascade(Detector):
         return found
 
     def whole(self, photo: Photo) -> Detection:
-        size = np.array(photo.size, float)
-        eyes = (size - 1) / 2 + _CROP_EYES * math.sqrt(size.prod())
-        return Detection(np.array([0, 0, *size]), eyes, 1, eyes_found=False)
+        box = np.array([0, 0, *photo.size], float)
+        return Detection(box, _placed(_CROP_EYES, photo), 1, eyes_found=False)
 
     def _scan(self, photo: Photo, scale: float, brighten: bool = False) -> tuple[Array, Array]:
         """Boxes and their hits. Every second size of window is enough where faces are plain."""
@@ -76,6 +76,15 @@ class Cascade(Detector):
         margin = min(image.shape) // 8  # The box of a tightly cropped face overhangs the photo.
         image = np.pad(lift_shadows(image) if brighten else image, margin, "edge")
         return (self._scanner.scan(image, _GROWTH**2) - (margin, margin, 0, 0)) / scale
+
+
+def tight_crop_eyes(photo: Photo) -> Array:
+    """Where eyes usually are in a photo that is cropped to within the face's outline."""
+    return _placed(_TIGHT_CROP_EYES, photo)
+
+
+def _placed(eyes: Array, photo: Photo) -> Array:
+    return (np.array(photo.size) - 1) / 2 + eyes * math.sqrt(math.prod(photo.size))
 
 
 def _first_scale(pixels: int) -> float:

@@ -14,6 +14,7 @@ from mien.faces.main_face import main_face
 from mien.media.files import Sources, inputs
 from mien.media.photo import Photo, Source, settled
 from mien.methods.contracts import location
+from mien.methods.recipes.appearance import fit_face
 from mien.methods.registry import Wanted, ready_method
 from mien.types import Location, Point, Progress, Report
 
@@ -54,7 +55,7 @@ def fit_all(
 
     Args:
         photos: Photos or folders of them, as `mien.locate_all` takes them.
-        model: A trained appearance model.
+        model: An appearance model, such as the shipped one from `AAM.load()`.
         method: The method or recipe whose detector finds the faces.
         cropped: Whether a photo is already cropped to one face.
         bgr: Whether arrays have OpenCV's order of colours.
@@ -67,7 +68,7 @@ def fit_all(
 
     def fitted(source: Source) -> list[FittedFace]:
         photo = Photo(source)
-        return [_fitted(model, photo, face) for face in chosen.faces(photo, cropped)]
+        return [_fitted(model, photo, face, cropped) for face in chosen.faces(photo, cropped)]
 
     return reports(fitted, inputs(photos, bgr), progress)
 
@@ -84,7 +85,7 @@ def portrait(
 
     Args:
         photo: The photo, in any form that `mien.locate` takes, such as a path or an RGB array.
-        model: A trained appearance model.
+        model: An appearance model, such as the shipped one from `AAM.load()`.
         method: The method or recipe whose detector finds the faces.
         cropped: Whether a photo is already cropped to one face.
         bgr: Whether an array has OpenCV's order of colours.
@@ -97,14 +98,14 @@ def portrait(
     """
     opened = Photo(settled(photo, bgr))
     faces = ready_method(method, embedding=False).faces(opened, cropped)
-    fits = {face: _fitted(model, opened, face) for face in faces}
+    fits = {face: _fitted(model, opened, face, cropped) for face in faces}
     if (main := main_face([face for face in faces if fits[face].converged], opened.size)) is None:
         raise FaceError(f"the fit failed: {fits[faces[0]].reason}" if faces else "no face found")
     return Portrait(model, opened.scaled(1), np.array(fits[main].points))
 
 
-def _fitted(model: AAM, photo: Photo, face: Detection) -> FittedFace:
-    fit = model.fit(photo, face.steady_eyes)
+def _fitted(model: AAM, photo: Photo, face: Detection, cropped: bool) -> FittedFace:
+    fit, _ = fit_face(model, photo, face, cropped)
     place = location(Detection(face.box, fit.eyes, 1) if fit.converged else face, photo.size)
     return FittedFace(
         **vars(place),

@@ -12,10 +12,11 @@ from mien._core.linalg import Array, Fitted, Labels, unit
 from mien.aam.bands import CENTRE, SCALE, Crop
 from mien.aam.editing import Portrait
 from mien.aam.geometry import geometric_features
-from mien.aam.model import AAM
+from mien.aam.model import AAM, Fit
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points
 from mien.aam.threads import one_blas_thread
 from mien.classify.templates import MeanTemplates
+from mien.detect.cascade import tight_crop_eyes
 from mien.detect.detection import Detection, Detector
 from mien.media.photo import Photo
 from mien.methods.contracts import Embedded, Embedder, ImpostorPrior, Matcher, Method
@@ -32,30 +33,66 @@ class _Modelled(Detection):
     """With the face's `eyes` at -1 and 1, so that it follows when a tracker moves them."""
 
 
-class _FittingDetector(Detector):
-    """A face whose fit fails gets no confidence, so it is neither enrolled nor named."""
+def fit_face(model: AAM, photo: Photo, face: Detection, cropped: bool) -> tuple[Fit, Array]:
+    """A face's fit, and the eyes that it started from.
 
-    def __init__(self, detector: Detector, model: AAM) -> None:
-        self.detector, self.model = detector, model
+    The eyes of a `cropped` photo are only a guess, so a failed fit tries those of a tight crop.
+    """
+    fit = model.fit(photo, face.steady_eyes)
+    if fit.converged or not cropped or face.eyes_found:
+        return fit, face.steady_eyes
+    eyes = tight_crop_eyes(photo)
+    tight = model.fit(photo, eyes)
+    better = tight.converged or tight.likeness > fit.likeness
+    return (tight, eyes) if better else (fit, face.steady_eyes)
+
+
+class FittingDetector(Detector):
+    """Fits a model to each face. Where that fails, the mean shape is placed on the eyes.
+
+    With `strict` such a face gets no confidence instead, so it is neither enrolled nor named.
+    """
+
+    def __init__(self, detector: Detector, model: AAM, strict: bool = False) -> None:
+        self.detector, self.model, self.strict = detector, model, strict
         self.landmarks, self.sure_confidence = detector.landmarks, detector.sure_confidence
+        self._told = False
 
     def load(self) -> None:
         self.detector.load()
 
     def detect(self, photo: Photo, upright: bool = False) -> list[Detection]:
-        return [self._fitted(photo, face) for face in self.detector.detect(photo, upright)]
+        faces = self.detector.detect(photo, upright)
+        return [self._shaped(face, *fit_face(self.model, photo, face, False)) for face in faces]
 
     def whole(self, photo: Photo) -> Detection:
-        return self._fitted(photo, self.detector.whole(photo))
+        face = self.detector.whole(photo)
+        return self._shaped(face, *fit_face(self.model, photo, face, True))
 
-    def _fitted(self, photo: Photo, face: Detection) -> Detection:
-        fit = self.model.fit(photo, face.steady_eyes)
-        if not fit.converged:
-            log.debug("Left out the face at %s: %s", face.box, fit.reason)
-            return _Modelled(face.box, face.points, 0, shape=2 * self.model.mean)
-        shape = aligned_to(np.array([-1, 1]), as_complex(fit.eyes), as_complex(fit.points))
-        points = np.vstack([fit.eyes, face.points[2:]])
-        return _Modelled(face.box, points, face.confidence, True, face.typical_eyes, shape=shape)
+    def _shaped(self, face: Detection, fit: Fit, start: Array) -> Detection:
+        if fit.converged:
+            eyes, found, confidence = fit.eyes, True, face.confidence
+            shape = aligned_to(np.array([-1, 1]), as_complex(fit.eyes), as_complex(fit.points))
+        else:
+            eyes, found, confidence = start, face.eyes_found, 0 if self.strict else face.confidence
+            shape = 2 * self.model.mean
+            self._tell(fit)
+        points = np.vstack([eyes, face.points[2:]])
+        return _Modelled(face.box, points, confidence, found, face.typical_eyes, shape=shape)
+
+    def _tell(self, fit: Fit) -> None:
+        """Only the first failure is a notice, since a video may have one in every frame."""
+        level, self._told = logging.DEBUG if self._told else logging.INFO, True
+        outcome = "left out" if self.strict else "aligned by their eyes alone"
+        message = "The appearance model did not fit a face: %s. Such faces are %s."
+        log.log(level, message, fit.reason, outcome)
+
+
+def portrait_of(model: AAM, photo: Photo, face: Detection) -> Portrait:
+    """An upright crop of a face from a `FittingDetector`, with its points."""
+    assert isinstance(face, _Modelled)
+    crop = Crop.at(photo, as_complex(face.eyes))
+    return Portrait(model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
 
 
 @dataclass(frozen=True)
@@ -84,9 +121,7 @@ class _ViewEmbedder(Embedder):
 
     @one_blas_thread
     def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded:
-        assert isinstance(face, _Modelled)
-        crop = Crop.at(photo, as_complex(face.eyes))
-        own = Portrait(self.model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
+        own = portrait_of(self.model, photo, face)
         if self.relight:
             own = own.relit()
         if self.view == "frontal":
@@ -137,7 +172,8 @@ def with_model(method: Method, table: dict[str, Any], geometry: bool) -> Method:
     def modelled(plain: Method) -> Method:
         views = 1 + len(embedder.poses)
         matcher = _EveryView(plain.matcher, views) if views > 1 else plain.matcher
-        detector = _FittingDetector(plain.detector, model)
+        # Geometry would see the same mean shape in every face that falls back.
+        detector = FittingDetector(plain.detector, model, strict=geometry)
         return replace(plain, detector=detector, embedder=embedder, matcher=matcher)
 
     return replace(modelled(method), base=modelled(base))
