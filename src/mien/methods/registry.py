@@ -20,6 +20,8 @@ MODULES = {
     "neural": "YuNet and an embedding network. The default, for photos taken anywhere.",
     "classic": "Haar cascade, pupils, Gabor features and a discriminant learnt from the gallery. "
     "No download; for faces that look at the camera.",
+    "robust": "As classic, after an appearance model has turned the face to the front. "
+    "No download; for faces turned by up to about 30 degrees.",
 }
 
 
