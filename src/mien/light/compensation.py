@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.cluster import KMeans
 
-from mien._core.estimator import Shape, Supervised, check_number, encode_labels
+from mien._core.estimator import Shape, Supervised, check_choice, check_number, encode_labels
 from mien._core.linalg import Array, Labels, class_means, in_batches, resized
 from mien.errors import UsageError
 from mien.light.histograms import block_equalised, equalised
@@ -14,15 +14,17 @@ from mien.light.normaliser import Normaliser, blurred
 
 _MAP_SIDE = 16
 _LEAST_GAIN = 0.05
+_ONE_GREY_LEVEL = 1 / 255
 _SHRINKAGE = 0.1
 _TINY = 1e-12
 
 
 class XieLam(Supervised, Normaliser):
-    """Recognises an aligned face's lighting and undoes it. A reconstruction, without shape warping.
+    """Recognises an aligned face's lighting and undoes it. A reconstruction.
 
     For each category of light, `fit` learns `image = gains_ * evenly lit image + offsets_` at every
     pixel, from the people who appear under both. So it undoes only lights that it was trained on.
+    `mien.aam.CommonShape` runs it on faces that are warped to one shape.
 
     Args:
         n_lights: The most categories to find by clustering, if `fit` is given no `lights`.
@@ -31,6 +33,9 @@ class XieLam(Supervised, Normaliser):
         ridge: How strongly the fit is drawn towards a pure gain, which steadies it when people are
             few.
         shape: The (height, width) of the images, needed only if they are given as rows.
+        model: "line" is that of the paper, with gains of at least 0.05 and a clipped result.
+            "gain" learns only a gain, with no floor and no upper clip, which keeps the detail in
+            deep shadows. It ignores `ridge`.
     """
 
     def __init__(
@@ -39,11 +44,13 @@ class XieLam(Supervised, Normaliser):
         frontal: str | int | None = None,
         ridge: float = 0.1,
         shape: Shape | None = None,
+        model: str = "line",
     ) -> None:
         self.n_lights = n_lights
         self.frontal = frontal
         self.ridge = ridge
         self.shape = shape
+        self.model = model
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, lights: ArrayLike | None = None
@@ -62,6 +69,7 @@ class XieLam(Supervised, Normaliser):
         """
         check_number("n_lights", self.n_lights, 1, whole=True)
         check_number("ridge", self.ridge, 0)
+        check_choice("model", self.model, "line", "gain")
         images = self._images(X, fitting=True)
         _, people = encode_labels(y, len(images))
         maps = in_batches(_lighting_maps, images)
@@ -81,7 +89,8 @@ class XieLam(Supervised, Normaliser):
         for category in range(len(self.lights_)):
             paired = (categories == category) & np.isin(people, known)
             if category != frontal and paired.any():
-                line = _line(even[known.searchsorted(people[paired])], rows[paired], self.ridge)
+                pairs = even[known.searchsorted(people[paired])], rows[paired]
+                line = _gain(*pairs) if self.model == "gain" else _line(*pairs, self.ridge)
                 self.gains_[category], self.offsets_[category] = line
         return self
 
@@ -99,9 +108,10 @@ class XieLam(Supervised, Normaliser):
 
     def _normalise(self, images: Array) -> Array:
         categories = (_lighting_maps(images) @ self.weights_ + self.biases_).argmax(axis=1)
-        gains = np.maximum(self.gains_[categories], _LEAST_GAIN).reshape(images.shape)
+        least, white = (_TINY, None) if self.model == "gain" else (_LEAST_GAIN, self.white_)
+        gains = np.maximum(self.gains_[categories], least).reshape(images.shape)
         restored: Array = (images - self.offsets_[categories].reshape(images.shape)) / gains
-        return restored.clip(0, self.white_)
+        return restored.clip(0, white)
 
 
 def _lighting_maps(images: Array) -> Array:
@@ -127,10 +137,16 @@ def _linear_discriminant(maps: Array, categories: Labels) -> tuple[Array, Array]
     return weights, -np.vecdot(means, weights.T) / 2
 
 
+def _gain(even: Array, lit: Array) -> tuple[Array, Array]:
+    """Each pixel's ratio of means, as a line. One grey level is added, as black has no ratio."""
+    gain = (np.abs(lit.mean(0)) + _ONE_GREY_LEVEL) / (np.abs(even.mean(0)) + _ONE_GREY_LEVEL)
+    return gain, (gain - 1) * _ONE_GREY_LEVEL
+
+
 def _line(even: Array, lit: Array, ridge: float) -> tuple[Array, Array]:
     """Each pixel's gain and offset, by least squares."""
     even_mean, lit_mean = even.mean(axis=0), lit.mean(axis=0)
-    pure_gain = (np.abs(lit_mean) + 1 / 255) / (np.abs(even_mean) + 1 / 255)
+    pure_gain = _gain(even, lit)[0]
     deviations, ridge = even - even_mean, ridge + _TINY
     covariance = (deviations * (lit - lit_mean)).sum(axis=0)
     gain = (covariance + ridge * pure_gain) / (np.square(deviations).sum(axis=0) + ridge)

@@ -1,5 +1,7 @@
 """Normalisers that remap grey levels by their rank."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -8,11 +10,13 @@ from scipy.stats import rankdata
 
 from mien._core.estimator import FixedTransformer, Shape, check_number
 from mien._core.linalg import Array, spread_out
-from mien._core.validation import proportioned
+from mien._core.validation import check_sides, proportioned
 from mien.light.normaliser import Normaliser
 
 _SHARES = np.linspace(0, 1, 1025)
+_WINDOW_SHARES = np.linspace(0, 1, 65)
 _MOST_REFERENCE_FACES = 1000
+_MOST_WINDOWS_A_SIDE = 64
 
 
 def equalised(images: Array) -> Array:
@@ -63,23 +67,46 @@ class BlockEqualisation(Normaliser, FixedTransformer):
 class HistogramFitting(Normaliser):
     """Gives each side of a face the histogram of the well-lit faces in `fit`, and blends the two.
 
-    A reconstruction, after Kahraman, Kurt and Gökmen 2007. It corrects only light from the side.
-    Every pixel counts as face, so crop closely.
+    A reconstruction, after Kahraman, Kurt and Gökmen 2007. Two halves correct only broad light from
+    the side; a `grid` also removes shadows and highlights. Every pixel counts as face, so crop
+    closely.
 
     Args:
         shape: The (height, width) of the images, needed only if they are given as rows.
+        grid: The (rows, columns) of overlapping windows to use in place of the halves, each at most
+            64. A window gets the histogram that the same window has in the well-lit faces.
     """
 
-    def __init__(self, shape: Shape | None = None) -> None:
+    def __init__(self, shape: Shape | None = None, grid: Shape | None = None) -> None:
         self.shape = shape
+        self.grid = grid
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         images = self._images(X, fitting=True)
         reference = images[spread_out(len(images), _MOST_REFERENCE_FACES)]
-        self.quantiles_ = np.quantile(np.sort(reference, axis=None), _SHARES)
+        if self.grid is None:
+            self.quantiles_ = np.quantile(np.sort(reference, axis=None), _SHARES)
+        else:
+            windows = (np.sort(reference[inside], None) for inside, _ in self._windows(images))
+            self.quantiles_ = np.array([np.quantile(pixels, _WINDOW_SHARES) for pixels in windows])
         return self
 
     def _normalise(self, images: Array) -> Array:
+        return self._by_halves(images) if self.grid is None else self._by_windows(images)
+
+    def _by_windows(self, images: Array) -> Array:
+        fitted = np.zeros(images.shape)
+        for (inside, weights), greys in zip(self._windows(images), self.quantiles_, strict=True):
+            fitted[inside] += weights * np.interp(equalised(images[inside]), _WINDOW_SHARES, greys)
+        return fitted
+
+    def _windows(self, images: Array) -> Iterator[tuple[tuple[slice, ...], Array]]:
+        """Each window's place in a stack, and its weight in the blend."""
+        counts = check_sides("grid", self.grid, _MOST_WINDOWS_A_SIDE)
+        for (rows, down), (columns, across) in product(*map(_triangles, counts, images.shape[1:])):
+            yield (slice(None), rows, columns), np.outer(down, across)
+
+    def _by_halves(self, images: Array) -> Array:
         width = images.shape[2]
         half = (width + 1) // 2  # A middle column belongs to both sides.
         rightness = np.clip((np.arange(width) + 0.5) * 2 / width - 0.5, 0, 1)
@@ -98,3 +125,13 @@ class HistogramFitting(Normaliser):
         ordered = np.sort(side, axis=None)
         ranks = ordered.searchsorted(levels, "left") + ordered.searchsorted(levels, "right")
         return np.asarray(np.interp(ranks / (2 * side.size), _SHARES, self.quantiles_))
+
+
+def _triangles(count: int, length: int) -> Iterator[tuple[slice, Array]]:
+    """The extents and weights of windows along an axis. They overlap by half and add up to 1."""
+    count = min(count, length)
+    places = np.clip((np.arange(length) + 0.5) * count / length - 0.5, 0, count - 1)
+    for number in range(count):
+        weights = 1 - np.abs(places - number)
+        first, last = np.flatnonzero(weights > 1e-9)[[0, -1]]
+        yield slice(first, last + 1), weights[first : last + 1]

@@ -21,11 +21,14 @@ class RatioImage(Normaliser):
 
     Args:
         sigma: The standard deviation, in pixels, of the blur that gives the shading. None takes an
-            eighth of the width.
+            eighth of the width, which leaves the edges of shadows. A narrower blur removes them,
+            and with them the broad features that survive a turn of the head.
         energy: The share of the variance that the eigenfaces hold.
         rounds: The most rounds after the first; 0 uses only the mean face.
         tolerance: The relative change of a face below which its rounds end.
         shape: The (height, width) of the images, needed only if they are given as rows.
+        gamma: The power to which grey levels are raised first, from 0.01 to 1. The result stays on
+            that scale. A low one keeps highlights from outweighing the rest of the face.
     """
 
     def __init__(
@@ -35,18 +38,21 @@ class RatioImage(Normaliser):
         rounds: int = 10,
         tolerance: float = 1e-3,
         shape: Shape | None = None,
+        gamma: float = 1.0,
     ) -> None:
         self.sigma = sigma
         self.energy = energy
         self.rounds = rounds
         self.tolerance = tolerance
         self.shape = shape
+        self.gamma = gamma
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         check_number("energy", self.energy, 0, 1)
         check_number("rounds", self.rounds, 0, 1000, whole=True)
         check_number("tolerance", self.tolerance, 0)
-        images = proportioned(self._images(X, fitting=True))
+        check_number("gamma", self.gamma, 0.01, 1)
+        images = self._compressed(proportioned(self._images(X, fitting=True)))
         sigma = images.shape[2] / 8 if self.sigma is None else self.sigma
         check_number("sigma", sigma, 0, max(images.shape[1:]))
         # A wide blur is several times faster as two matrix products than as a filter.
@@ -60,7 +66,8 @@ class RatioImage(Normaliser):
         return self
 
     def _normalise(self, images: Array) -> Array:
-        faces = self._shaded_like(self.mean_.reshape(images.shape[1:]), np.maximum(images, 0))
+        faces = self._compressed(np.maximum(images, 0))
+        faces = self._shaded_like(self.mean_.reshape(images.shape[1:]), faces)
         # Each face stops by itself, so that its result does not depend on the batch.
         moving = np.arange(len(faces))
         for _ in range(self.rounds):
@@ -71,6 +78,13 @@ class RatioImage(Normaliser):
             if len(moving) == 0:
                 break
         return faces
+
+    def _compressed(self, images: Array) -> Array:
+        if self.gamma == 1:
+            return images
+        # The added level keeps the curve from magnifying the noise in black.
+        powers: Array = (np.maximum(images, 0) + _ONE_GREY_LEVEL) ** self.gamma
+        return powers
 
     def _reconstructed(self, faces: Array) -> Array:
         features = (faces.reshape(len(faces), -1) - self.mean_) @ self.components_.T
