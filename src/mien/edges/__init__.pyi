@@ -4,6 +4,10 @@ from .contours import trace as trace
 from .estimators import EdgeMaps as EdgeMaps
 from .estimators import Hills as Hills
 from .estimators import ShapeDescriptors as ShapeDescriptors
+from .eyes import EyeSearch as EyeSearch
+from .eyes import edge_f_measure as edge_f_measure
+from .eyes import eye_edges as eye_edges
+from .eyes import tune_to_eyes as tune_to_eyes
 from .filters import edge_filter as edge_filter
 from .filters import gradient as gradient
 from .filters import hill_image as hill_image
