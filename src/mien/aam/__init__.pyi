@@ -1,3 +1,5 @@
+from .combined import CombinedModel as CombinedModel
+from .common_shape import CommonShape as CommonShape
 from .editing import Portrait as Portrait
 from .geometry import geometric_features as geometric_features
 from .landmarks import Marked as Marked
