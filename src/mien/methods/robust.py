@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mien._core.linalg import Array, unit
+from mien._core.linalg import Array, gaussian_weights, unit
 from mien.aam.mesh import Frame
 from mien.aam.model import AAM
 from mien.aam.settings import SHIPPED
@@ -25,11 +25,13 @@ from mien.methods.recipes.appearance import FittingDetector, portrait_of
 
 # Faces of one shape are more alike, so less blur makes an average face of a lone person. With that,
 # strangers score no higher than they do with `classic`.
-MATCHER = replace(classic.MATCHER, blur=0.9)
+MATCHER = replace(classic.MATCHER, blur=0.8)
 IMPOSTORS = classic.IMPOSTORS
 
 _EYE_DISTANCE, _EYE_ROW = 30, 30
-_BLACK_LEVEL = 2
+_BLACK_LEVEL = 0.5
+# Shadows change the long waves most, and whatever is spread over many cells.
+_WAVE_WEIGHTS, _BROAD_SHARE, _BROAD_CELLS = (1, 1, 0.7, 0.45), 0.5, 1.5
 # At these yaws, the half of the face that turns away takes these shares from the other half.
 _YAWS, _FAR_SHARES = (8, 30), (0, 0.7)
 _SEAM_CELLS = 1.5
@@ -65,18 +67,27 @@ class ShapeFreeEmbedder(Embedder):
     @property
     def fingerprint(self) -> str:
         return (
-            f"shape-free log Gabor grid 1: AAM {self._digest}, crop {SIZE}, eyes {_EYE_DISTANCE} "
+            f"shape-free log Gabor grid 2: AAM {self._digest}, crop {SIZE}, eyes {_EYE_DISTANCE} "
             f"apart in row {_EYE_ROW}, wavelengths {gabor.WAVELENGTHS}, {gabor.DIRECTIONS} "
-            f"directions, mirror {_FAR_SHARES} at {_YAWS}"
+            f"directions, weights {_WAVE_WEIGHTS}, mirror {_FAR_SHARES} at {_YAWS}"
         )
 
     @one_blas_thread
     def embed(self, photo: Photo, face: Detection, enrolling: bool = False) -> Embedded:
         own = portrait_of(self._model, photo, face)
         crop = self._view.warp([grey(own.pixels).astype("f4")], as_complex(own.points)[None])[0]
-        grid = gabor.gabor_grid(np.log(crop + _BLACK_LEVEL))
+        grid = _detail(gabor.gabor_grid(np.log(crop + _BLACK_LEVEL)))
         grid += _mirror_shares(own.angles[0], grid.shape[-1]) * (gabor.mirrored(grid) - grid)
         return Embedded(unit(grid.ravel()), crop.round().astype(np.uint8))
+
+
+def _detail(grid: Array) -> Array:
+    """A Gabor grid with less of what light changes."""
+    down, across = (gaussian_weights(length, _BROAD_CELLS) for length in grid.shape[-2:])
+    # Half of the level stays, so that one person's photos have the cosines of `classic`'s prior.
+    broad = down @ grid @ across.T - grid.mean() / 2
+    weights = np.array(_WAVE_WEIGHTS, np.float32)[:, None, None, None]
+    return np.asarray(weights * (grid - _BROAD_SHARE * broad))
 
 
 def _mirror_shares(yaw: float, columns: int) -> Array:
