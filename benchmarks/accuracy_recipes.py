@@ -1,17 +1,41 @@
-"""Every recipe as an open-set gallery on uncropped Yale: ten people, three photos each."""
+"""Every recipe as an open-set gallery of two thirds of the people, with three photos each.
 
+Beside the share named at the defaults stands the share that the best single threshold for 1% of
+strangers would name, in hindsight. The rule for recipes was chosen on MUCT, Pointing'04 and Yale B.
+"""
+
+import numpy as np
 from common import DATA, print_table
 
 import mien
 from mien.evaluate import Protocol, evaluate
 
 names = [name for name in mien.methods() if name != "neural"]
-evaluation = evaluate(DATA / "yale", names, Protocol("open-set", train=3, repeats=10))
-keys = ("rank1", "named", "strangers_named")
+SETS = {"Yale": (DATA / "yale", False, 6), "ORL": (DATA / "orl", True, 2)}
+
+
+def hindsight(probes):
+    limit = np.quantile(probes["best_score"][probes["stranger"]], 0.99, method="higher")
+    known = probes[~probes["stranger"]]
+    return np.mean((known["rank"] == 0) & (known["best_score"] > limit))
+
+
+def cells(result):
+    first, named, strangers = (result.rates[k].value for k in ("rank1", "named", "strangers_named"))
+    return [f"{share:.1%}" for share in (first, named, hindsight(result.trials.probes), strangers)]
+
+
+results = [
+    evaluate(data, names, Protocol("open-set", train=3, repeats=repeats), cropped=cropped).results
+    for data, cropped, repeats in SETS.values()
+]
+titles = [
+    t for name in SETS for t in (f"{name}: ranked first", "named", "in hindsight", "strangers")
+]
 print_table(
-    ("Method", "Ranked first", "Named rightly", "Strangers named"),
+    ("Method", *titles),
     (
-        (f"`{r.method.name}`", *(f"{r.rates[k].value:.1%}" for k in keys))
-        for r in evaluation.results
+        (f"`{yale.method.name}`", *cells(yale), *cells(orl))
+        for yale, orl in zip(*results, strict=True)
     ),
 )

@@ -1,6 +1,7 @@
 """A few people from a studio among many from the press: the studio's strangers stay unknown."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -94,10 +95,24 @@ def test_calibration_counts_each_person_s_own_threshold(gallery, strangers, tmp_
 
 def test_only_people_further_out_than_the_median_need_more_and_only_up_to_a_limit():
     distances = np.array([0.5, 1, 1, 1, 1, 1.2, 1.4, 9], np.float32)
-    fitted = {"distances": distances, "qualities": np.ones(8)}
-    calibration = Calibration(IMPOSTORS, 10, (0, 0.03), shift=0.02)
+    fitted = {"distances": distances, "qualities": np.ones(8), "consistencies": np.zeros(8)}
+    calibration = Calibration(replace(IMPOSTORS, scales=False), 10, (0, 0.03), shift=0.02)
     usual, most = calibration.threshold(0.01), Calibration(IMPOSTORS, 8).threshold(0.01) + 0.02
     expected = [*[usual] * 5, (usual + most) / 2, most, most]
     assert usual < most
     found = calibration.thresholds(0.01, fitted, np.eye(8), np.ones(8))
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_four_people_of_one_studio_among_35_of_another_name_no_stranger(shared, studio, strangers):
+    with mien.Gallery(method="classic") as gallery:
+        folders = sorted((shared / "data/muct").iterdir())[:35]
+        for folder in folders:
+            gallery.enroll(folder.name, sorted(folder.glob("*[ade]-*.jpg"))[:3])
+        for name in KNOWN:
+            gallery.enroll(name, [photo for photo in studio if photo.name[:2] == name][:3])
+        named = [
+            [face.name for face in report.faces if face.name]
+            for report in gallery.identify_all(studio)
+        ]
+    assert named == [[photo.name[:2]] * (photo not in strangers) for photo in studio]

@@ -37,8 +37,7 @@ def test_every_recipe_serves_a_stored_gallery(name, tmp_path):
     with mien.Gallery(tmp_path / "gallery") as gallery:
         assert gallery.method == name
         reports = list(gallery.identify_all(VISITORS, cropped=True))
-    least = 0.2 if name == "eigenedges" else 0.5  # Thin edges seldom overlap; chance is 0.1.
-    assert ranked_first((report.file, report.faces) for report in reports) >= least
+    assert ranked_first((report.file, report.faces) for report in reports) >= 0.5
     for report in reports:
         assert report.faces[0].name in (None, right_name(report.file)), report.file
 
@@ -137,10 +136,37 @@ def test_a_wrong_recipe_names_the_cause_before_anything_is_enrolled(recipe, text
         gallery.enroll("Ada", VISITORS / "s12-5.png")
 
 
+def test_classic_is_two_ordinary_stages(recipe):
+    stages = '[[stage]]\nuse = "LogGabor"\n[[stage]]\nuse = "RegionalLDA"\ngrid = [20, 16]'
+    scores = []
+    for method in ("classic", recipe(stages)):
+        with mien.Gallery(method=method) as gallery:
+            gallery.enroll_folder(PEOPLE)
+            candidates = [report.faces[0].candidates for report in gallery.identify_all(VISITORS)]
+            scores.append([score for ranking in candidates for _, score in ranking])
+    assert np.corrcoef(scores)[0, 1] > 0.9999  # A recipe's scores have another scale.
+
+
+def test_a_recipe_can_say_not_a_face(recipe):
+    blotches = (
+        np.random.default_rng(0).integers(0, 256, (14, 12), np.uint8).repeat(8, 0).repeat(8, 1)
+    )
+    with mien.Gallery(method=recipe(f'[[stage]]\nuse = "FaceSpace"\n{FISHER}')) as gallery:
+        gallery.enroll_folder(PEOPLE, cropped=True)
+        reports = gallery.identify_all([blotches, VISITORS], cropped=True)
+        assert [report.faces[0].reason for report in reports] == ["not a face"] + [None] * 20
+
+
+def test_only_estimators_are_offered_as_stages(recipe):
+    with pytest.raises(mien.UsageError, match="choose from") as refusal:
+        mien.locate(VISITORS / "s12-5.png", method=recipe('[[stage]]\nuse = "?"'))
+    assert not {"Contour", "EmptyNullSpaceWarning"} & set(re.findall(r"\w+", str(refusal.value)))
+
+
 def test_a_new_method_takes_one_file_and_one_catalogue_line(tmp_path, monkeypatch):
     page = (ROOT / "docs/architecture.md").read_text()
-    example = re.search(r"```python\n(.*?)print", page, re.DOTALL)[1]
-    (tmp_path / "tiny.py").write_text(f"{example}build = lambda: tiny")
+    example = re.search(r"```python\n(.*?)\nprint", page, re.DOTALL)[1]
+    (tmp_path / "tiny.py").write_text(f"{example}\nbuild = lambda: tiny")
     monkeypatch.setattr(mien.methods, "__path__", [*mien.methods.__path__, str(tmp_path)])
     monkeypatch.setitem(MODULES, "tiny", "Tiny grey crops.")
 

@@ -65,9 +65,17 @@ def test_only_two_poor_faces_together_need_more():
 
 
 def test_only_a_sharp_face_must_pass_the_look_alikes():
-    wary = replace(PRIOR, look_alike=0.48)
+    wary = replace(PRIOR, look_alikes=((0.24, 0), (0.72, 0.48)))
     poor, sharp = (needed(lambda v: v[:1], quality, prior=wary, people=5) for quality in (0.7, 1))
     assert poor == needed(lambda v: v[:1], people=5) < sharp == pytest.approx(0.48)
+
+
+@pytest.mark.parametrize(
+    "prior", [None, replace(PRIOR, scales=True, false_match={0.1: 0, 0.01: 0.01})]
+)
+def test_the_threshold_of_a_hard_probe_follows_its_scores_down(prior):
+    easy, hard = (needed(lambda v, k=k: k * v[:1], 0.8, prior=prior, people=50) for k in (1, 0.6))
+    assert hard < 0.9 * easy
 
 
 def test_a_poor_photo_counts_less_in_a_template():

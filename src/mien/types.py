@@ -19,6 +19,8 @@ LEAST_QUALITY = 0.25
 """A face of lower quality is never named, enrolled or grouped."""
 FAIR_QUALITY = 0.8
 """Two faces that are both below this quality resemble each other, whoever they show."""
+SHARP_QUALITY = 0.93
+"""A face of this quality is as easy to tell from a look-alike as any."""
 
 
 class Candidate(NamedTuple):

@@ -59,8 +59,7 @@ def analyse_face(method: Method, photo: Photo, face: Detection, request: Request
     embedded, crop = None, None
     if face.size >= method.least_face:
         embedded = method.embedder.embed(photo, face, request.enrolling)
-    judged = embedded.quality if embedded else None
-    quality, issue = assess(photo, face, method.least_face, judged)
+    quality, issue = assess(photo, face, method.least_face, embedded)
     if request.crop_side and not issue:
         crop = cut(photo, face, request.cropped, request.crop_side)
     return AnalysedFace(

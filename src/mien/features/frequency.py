@@ -9,7 +9,7 @@ from mien._core.linalg import Array, resized
 from mien._core.validation import LONGEST_SIDE, check_sides, proportioned
 from mien.errors import SettingError
 from mien.features.extractor import Extractor
-from mien.features.gabor import CELL, gabor_grid
+from mien.features.gabor import CELL, gabor_grid, log_gabor
 
 
 class WaveletBand(Extractor):
@@ -81,5 +81,25 @@ class Gabor(Extractor):
         self.shape = shape
 
     def _extract(self, images: Array) -> Array:
-        to_one_cell = [(0, max(0, CELL - length)) for length in proportioned(images).shape[1:]]
-        return np.stack([gabor_grid(np.pad(image, to_one_cell, "edge")) for image in images])
+        return np.stack([gabor_grid(image) for image in _at_least_a_cell(images)])
+
+
+class LogGabor(Extractor):
+    """The features of `classic`: those of `Gabor` on the log image, mixed with their mirror image.
+
+    Each sample gives a unit vector, which `RegionalLDA` takes.
+
+    Args:
+        shape: The (height, width) of the images, needed only if they are given as rows.
+    """
+
+    def __init__(self, shape: Shape | None = None) -> None:
+        self.shape = shape
+
+    def _extract(self, images: Array) -> Array:
+        return np.stack([log_gabor(255 * image.clip(0)) for image in _at_least_a_cell(images)])
+
+
+def _at_least_a_cell(images: Array) -> Array:
+    padding = [(0, max(0, CELL - length)) for length in proportioned(images).shape[1:]]
+    return np.pad(images, [(0, 0), *padding], "edge")

@@ -1,16 +1,21 @@
 """Gabor magnitudes, normalised for local contrast and pooled on a grid."""
 
 import functools
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mien._core.linalg import Array, gaussian_weights
+from mien._core.linalg import Array, gaussian_weights, unit
 
 WAVELENGTHS = (3.3, 5.0, 7.5, 11.3)
 DIRECTIONS = 6
 CELL = 4
 """Pixels between the centres of pooling cells."""
+MIRROR_SHARE = 0.15
+"""The mirror image's part in `log_gabor`. Faces are nearly symmetric, and a turn is not."""
 
+_BLACK_LEVEL = 2
 _ENVELOPE_IN_WAVELENGTHS = 0.6
 _PAD = 8
 _CONTRAST_SIGMA = 4.0
@@ -34,6 +39,15 @@ def gabor_grid(image: Array) -> Array:
     contrast = _pooled(magnitudes.mean(axis=1, keepdims=True), _CONTRAST_SIGMA, 1)
     contrast += _CONTRAST_FLOOR * contrast.mean(axis=(2, 3), keepdims=True) + 1e-6
     return np.sqrt(_pooled(magnitudes / contrast, _POOL_SIGMA, CELL))
+
+
+def log_gabor(pixels: NDArray[Any]) -> Array:
+    """The features of `classic`, as a unit vector, for grey levels from 0 to 255.
+
+    The logarithm turns the light's strength from a factor into an offset, which the filters ignore.
+    """
+    grid = gabor_grid(np.log(pixels.astype(np.float32) + _BLACK_LEVEL))
+    return unit((grid + MIRROR_SHARE * (mirrored(grid) - grid)).ravel())
 
 
 def mirrored(grid: Array) -> Array:

@@ -12,7 +12,8 @@ from mien.gallery.guesses import settle
 from mien.gallery.index import Index
 from mien.gallery.rebuild import rate_old_faces
 from mien.gallery.storage.store import Store
-from mien.methods.contracts import Choice, Method
+from mien.methods.choice import Choice
+from mien.methods.contracts import Method
 from mien.methods.registry import MODULES, Wanted, choice_of, get_method, ready_method
 from mien.models import files
 

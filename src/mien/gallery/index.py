@@ -17,6 +17,7 @@ from mien.types import Candidate, Face
 
 CANDIDATES = 5
 _CLOSE = 0.04
+NOT_A_FACE = "not a face"
 UNCALIBRATED = "too few people to set a threshold"
 
 
@@ -81,6 +82,8 @@ class Index:
             candidates = () if scores is None else self.ranking(scores)
             name, score = candidates[0] if candidates else (None, None)
             reason = face.quality_issue or (None if math.isfinite(threshold) else UNCALIBRATED)
+            if scores is not None and not scores.any():
+                reason = reason or NOT_A_FACE
             named = score is not None and score >= threshold and not reason
             faces.append(
                 Face(

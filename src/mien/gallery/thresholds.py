@@ -10,8 +10,9 @@ import numpy as np
 
 from mien._core.linalg import Array, Fitted, Labels, spread_out
 from mien.errors import UsageError
+from mien.gallery import cohort
 from mien.methods.contracts import ImpostorPrior, Matcher
-from mien.types import FAIR_QUALITY, FALSE_ALARMS
+from mien.types import FAIR_QUALITY, FALSE_ALARMS, SHARP_QUALITY
 
 # The target is a promise about galleries and strangers that nobody has measured, so aim below it.
 _SAFETY = 3
@@ -19,14 +20,20 @@ _SAFETY = 3
 _PRIOR_PEOPLE = 8
 # From usual to wholly unusual, in the median person's distances from the average face.
 _UNUSUAL_DISTANCES = 1.0, 1.4
-# A face's cohort is the gallery without the closest person. Its score at this rank counts.
-_COHORT_RANK = 0.05
-_LEAST_COHORT, _MOST_COHORT = 10, 2000
-# In spreads: the most that a cohort lowers a threshold, and what two faces of no quality add.
-_MOST_RELIEF, _POOR_PAIR = 0.7, 5.5
-# Look-alikes score this far below the similarity of a person's own photos to each other.
-_LOOK_ALIKE_GAP = 0.24
-_SHARP_QUALITIES = FAIR_QUALITY, 0.93
+# With no more people than this, a face's cohort says nothing.
+_LEAST_COHORT = 10
+# In spreads: the most that a cohort lowers and raises a threshold, if it shifts and if it scales.
+_MOST_RELIEF, _MOST_RAISE = 0.7, 1
+# In spreads: how far the best score must lead the second, if scores scale.
+_LEAST_LEAD = 1.2
+# In spreads: what two faces of no quality add.
+_POOR_PAIR = 5.5
+# In spreads: the margin for the error in a face's own spread, and the cohort's level for a recipe.
+_OWN_SPREAD_MARGIN, _RECIPE_REACH = 0.2, 1.27
+# A recipe's best score must also pass this part of the limit for strangers' best scores.
+_RECIPE_FLOOR = 0.5
+# Leads have a heavier tail than Student's, so their limit is for this part of the target.
+_LEAD_CAUTION = 0.3
 # A face is plainly someone if a target this much stricter would still name it.
 PLAINLY = 1e-3
 _FEW_PEOPLE = 5
@@ -48,14 +55,19 @@ class Calibration:
 
     def threshold(self, false_alarms: float) -> float:
         """The least that any face needs. Infinite if nothing is known about strangers' scores."""
-        relief = _MOST_RELIEF * self._spread * self._trust_in_cohort
-        return round(self.usual(false_alarms) - relief, 4)
+        usual, relief = self.usual(false_alarms), _MOST_RELIEF * self._spread
+        if self.prior and self.prior.scales:
+            relief = usual - self.shift - self.prior.reached_by(self._share(false_alarms))
+        return round(usual - self._trust_in_cohort * relief, 4)
 
     def usual(self, false_alarms: float) -> float:
         """The threshold for a face of fair quality that resembles the gallery as most do."""
-        share = check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
-        unshifted = self._from_pairs(self.prior, share) if self.prior else self._from_best(share)
-        return unshifted + self.shift
+        if self.prior:
+            return self._from_pairs(self.prior, self._share(false_alarms)) + self.shift
+        if not self.measured:
+            return math.inf
+        mean, deviation = self.measured[2:4]
+        return mean + _RECIPE_FLOOR * deviation * self._limit(false_alarms) + self.shift
 
     def unmeasured(self, false_alarms: float) -> float:
         """One threshold for everyone, where the people can never play strangers.
@@ -63,7 +75,7 @@ class Calibration:
         The prior suits a few people who have much in common, and its curve any large population.
         """
         few = Calibration(self.prior, min(self.people, _FEW_PEOPLE)).usual(false_alarms)
-        share = false_alarms / _SAFETY / self.people
+        share = self._share(false_alarms)
         return max(few, self.prior.reached_by(share)) if self.prior else few
 
     def thresholds(
@@ -78,14 +90,18 @@ class Calibration:
             qualities: Of each face.
         """
         closest = scores.argmax(axis=1)
-        needed = self._for_people(false_alarms, fitted, closest) + self._cohort_offsets(scores)
+        usual = self._for_people(false_alarms, fitted, closest)
+        needed = usual + self._cohort_offsets(false_alarms, scores)
         needed += self.poor_pair(np.maximum(qualities, fitted["qualities"][closest]))
-        if self.prior and self.prior.look_alike:
+        if self.prior and self.prior.look_alikes:
             # The bar is for the default target, and moves as the rest does with any other.
             moved = self.usual(false_alarms) - self.usual(FALSE_ALARMS) + self.shift
-            own = fitted["consistencies"][closest] - _LOOK_ALIKE_GAP
-            bar = np.minimum(own, self.prior.look_alike) + moved
-            needed += np.interp(qualities, _SHARP_QUALITIES, (0, 1)) * (bar - needed).clip(0)
+            consistencies, bars = zip(*self.prior.look_alikes, strict=True)
+            bar = np.interp(fitted["consistencies"][closest], consistencies, bars) + moved
+            # A sharp face has nothing that would shrink its scores.
+            bar = np.maximum(bar, usual) if self.prior.scales else bar
+            sharpness = np.interp(qualities, (FAIR_QUALITY, SHARP_QUALITY), (0, 1))
+            needed += sharpness * (bar - needed).clip(0)
         return needed.round(4).clip(self.threshold(false_alarms))
 
     def poor_pair(self, qualities: Array | float) -> Array:
@@ -106,26 +122,42 @@ class Calibration:
         bounds = np.multiply(_UNUSUAL_DISTANCES, np.median(fitted["distances"]))
         return np.interp(fitted["distances"][people], bounds, [usual, cautious])
 
-    def _cohort_offsets(self, scores: Array) -> Array:
+    def _cohort_offsets(self, false_alarms: float, scores: Array) -> Array:
         """How much more than a usual stranger each face resembles the people whom it is not."""
-        if not self._trust_in_cohort:
+        if not self.measured or (self.prior and not self._trust_in_cohort):
             return np.zeros(len(scores))
-        cohort = scores[:, :: math.ceil(self.people / _MOST_COHORT)]
-        others = cohort.shape[1] - 1
-        rank = max(2, round(_COHORT_RANK * others))
-        # Blom's estimate of a normal sample's value at that rank.
-        usual = self.measured[0] - self.measured[1] * _NORMAL.inv_cdf(
-            (rank - 0.375) / (others + 0.25)
-        )
-        offsets = np.partition(cohort, -1 - rank, axis=1)[:, -1 - rank] - usual
-        offsets = offsets.astype(float).clip(-_MOST_RELIEF * self._spread)
+        usual = self.usual(false_alarms) - self.shift
+        if self.prior is None:
+            mean, deviation = self.measured[4:]
+            lead = mean + deviation * self._limit(false_alarms, _LEAD_CAUTION)
+            # The best of more people than played strangers is higher still.
+            bests = [-_NORMAL.inv_cdf(1 / max(n, _MOST_PEOPLE)) for n in (self.people, 0)]
+            lead += self._spread * (bests[0] - bests[1])
+            return np.asarray((cohort.reach(scores, _RECIPE_REACH) + lead - usual).clip(0))
+        if self.prior.scales:
+            spreads = _spreads(self.prior, self._share(false_alarms)) + _OWN_SPREAD_MARGIN
+            # A stranger from an odd camera resembles each of the few people who share it.
+            level = cohort.runner_up(scores) + _LEAST_LEAD * self._spread
+            level = np.maximum(level, cohort.reach(scores, spreads))
+            # One person under two names would otherwise put the threshold out of their reach.
+            offsets = (level - usual).clip(max=_MOST_RAISE * self._spread)
+        else:
+            level, spreads = cohort.top(scores)
+            offsets = level - (self.measured[0] + spreads * self.measured[1])
+            offsets = offsets.clip(-_MOST_RELIEF * self._spread)
         return np.asarray(self._trust_in_cohort * offsets)
 
     @property
     def _trust_in_cohort(self) -> float:
         if not (self.prior and self.measured):
             return 0
+        if self.prior.scales:  # The gallery's own figures then say little about one face.
+            return max(0, 1 - 2 / max(self.people - _LEAST_COHORT + 4, 1))
         return max(0, (self.people - _LEAST_COHORT) / (self.people + _LEAST_COHORT))
+
+    def _share(self, false_alarms: float) -> float:
+        """Of the comparisons of a stranger with one person, those that may pass."""
+        return check_false_alarms(false_alarms) / _SAFETY / max(self.people, 1)
 
     @property
     def _spread(self) -> float:
@@ -137,20 +169,21 @@ class Calibration:
         cautious = prior.centre, prior.spread
         pairs = zip(cautious, self.measured[:2] or cautious, strict=True)
         centre, spread = (before + trust * (measured - before) for before, measured in pairs)
-        z = -_NORMAL.inv_cdf(share)
-        return max(centre + spread * (z + prior.tail * z**3), prior.reached_by(share))
+        return max(centre + spread * _spreads(prior, share), prior.reached_by(share))
 
-    def _from_best(self, share: float) -> float:
-        """A prediction limit for a stranger's best score, for methods of unknown habits."""
+    def _limit(self, false_alarms: float, part: float = 1) -> float:
+        """Student's prediction limit in deviations, for methods of unknown habits."""
         from scipy.stats import t  # Slow to import, and only recipes come here.
 
-        if not self.measured:
-            return math.inf
         tested = min(self.people, _MOST_PEOPLE)
-        people_in_a_fold = tested * (_FOLDS - 1) // _FOLDS
-        deviations = t.isf(share * people_in_a_fold, tested - 1) * math.sqrt(1 + 1 / tested)
-        mean, deviation = self.measured[2:]
-        return float(mean + deviation * deviations)
+        share = part * self._share(false_alarms) * tested
+        return float(t.isf(share, max(tested - 1, 1)) * math.sqrt(1 + 1 / tested))
+
+
+def _spreads(prior: ImpostorPrior, share: float) -> float:
+    """How far above their centre this share of strangers' scores lie."""
+    z = -_NORMAL.inv_cdf(share)
+    return z + prior.tail * z**3
 
 
 def check_false_alarms(share: float) -> float:
@@ -167,8 +200,8 @@ def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tu
     """Let enrolled people play strangers against a fit that has not seen them.
 
     Returns the centre and upper spread of their scores, then the mean and deviation of each face's
-    best score; or nothing if there are too few people. The first two come from quantiles, so that
-    one person enrolled under two names changes little.
+    best score and of its lead over its cohort; or nothing if there are too few people. The first
+    two come from quantiles, so that one person enrolled under two names changes little.
     """
     people = int(labels.max()) + 1
     if people < 3:
@@ -190,7 +223,9 @@ def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tu
     centre, upper = np.quantile(np.concatenate(scores, axis=None), [0.5, 0.9]).tolist()
     best = np.concatenate([table.max(axis=1) for table in scores])
     spread = (upper - centre) / _NORMAL.inv_cdf(0.9)
-    return centre, spread, float(best.mean()), float(best.std(ddof=1))
+    leads = best - np.concatenate([cohort.reach(table, _RECIPE_REACH) for table in scores])
+    moments = (moment for values in (best, leads) for moment in (values.mean(), values.std(ddof=1)))
+    return centre, spread, *map(float, moments)
 
 
 def _renumbered(labels: Labels) -> Labels:

@@ -3,17 +3,10 @@
 import cv2
 import numpy as np
 
-from mien._core.linalg import Array
 from mien.media.photo import Pixels
 
 _DARK_MEAN = 64
 _WELL_LIT_MEAN = 80
-_BLACK_LEVEL = 2
-
-
-def log_image(pixels: Pixels) -> Array:
-    """Turns the light's strength from a factor into an offset, which band-pass filters ignore."""
-    return np.log(pixels.astype(np.float32) + _BLACK_LEVEL)
 
 
 def is_dark(pixels: Pixels) -> bool:

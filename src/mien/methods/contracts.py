@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,14 +11,8 @@ from mien._core.linalg import Array, Fitted, Labels
 from mien.detect.detection import EYES, Detection, Detector
 from mien.errors import UsageError
 from mien.media.photo import Photo, Pixels
+from mien.methods.choice import Choice
 from mien.types import Location
-
-
-class Choice(NamedTuple):
-    """All that it takes to build a method again."""
-
-    name: str
-    definition: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +24,8 @@ class Embedded:
     """The crop that the embedding was made from."""
     quality: float | None = None
     """The embedder's own estimate, if it has one."""
+    ceiling: float = 1
+    """The most quality that it sees room for, if it cannot judge the rest."""
 
 
 class Embedder(Protocol):
@@ -106,8 +102,10 @@ class ImpostorPrior:
     """How much heavier than a normal one the far tail is: z becomes z + tail * z**3."""
     false_match: dict[float, float] = field(default_factory=dict)
     """The score that each share of them reaches even in an easy, varied population."""
-    look_alike: float | None = None
-    """The score that sharp photos of look-alikes reach."""
+    look_alikes: tuple[tuple[float, float], ...] = ()
+    """The score that sharp photos of look-alikes reach, by the mean cosine of the person's own."""
+    scales: bool = False
+    """Whether hard light and pose shrink all of a face's scores, and do not only shift them."""
     unlike: float | None = None
     """The score below which a clear face is plainly someone else, if the method can ever tell."""
 

@@ -30,6 +30,8 @@ TEMPLATE = np.array(
 # On the card's curve, the shares of strangers that score as high as sharp photos of look-alikes do,
 # and as low as under 1 in 100 clear photos of the right person.
 _LOOK_ALIKES, _UNLIKE = 2e-7, 0.03
+# Look-alikes score this far below the similarity of a person's own photos to each other.
+_LOOK_ALIKE_GAP = 0.24
 _gauging = fork_safe_lock()
 
 
@@ -78,11 +80,9 @@ def build() -> Method:
     card = model.card
     centre, spread, tail = card.impostors
     impostors = ImpostorPrior(centre, spread, tail, card.false_match)
-    impostors = replace(
-        impostors,
-        look_alike=impostors.reached_by(_LOOK_ALIKES),
-        unlike=impostors.reached_by(_UNLIKE),
-    )
+    top = impostors.reached_by(_LOOK_ALIKES)
+    look_alikes = (_LOOK_ALIKE_GAP, 0), (_LOOK_ALIKE_GAP + top, top)
+    impostors = replace(impostors, look_alikes=look_alikes, unlike=impostors.reached_by(_UNLIKE))
     detector = YuNet(files.detector())
     return Method(
         "neural", detector, NetworkEmbedder(model), MeanTemplates(), impostors, least_face=24

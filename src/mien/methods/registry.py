@@ -5,15 +5,19 @@ import importlib
 import logging
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING, Union
 
 from mien._core.threads import ordered_map
 from mien.errors import ModelUnavailableError, UsageError
-from mien.methods.contracts import Choice, Method
+from mien.methods.choice import Choice
 from mien.methods.recipes.definition import one_of, read_recipe
+
+if TYPE_CHECKING:
+    from mien.methods.contracts import Method
 
 log = logging.getLogger("mien")
 
-Wanted = str | os.PathLike[str] | Method
+Wanted = Union[str, os.PathLike[str], "Method"]
 """A method's name, a recipe's file, or a method itself."""
 
 MODULES = {
@@ -34,7 +38,7 @@ def choice_of(method: Wanted | Choice) -> Choice:
     """What a gallery stores of a method."""
     if isinstance(method, Choice):
         return method
-    if isinstance(method, Method):
+    if not isinstance(method, str | os.PathLike):
         return method.choice
     if (path := Path(method)).suffix.lower() == ".toml":
         return Choice(path.name, read_recipe(path)[1])
@@ -47,19 +51,19 @@ def choice_of(method: Wanted | Choice) -> Choice:
     return Choice(name, None if name in MODULES else read_recipe(_recipes()[name])[1])
 
 
-def get_method(method: Wanted | Choice) -> Method:
+def get_method(method: Wanted | Choice) -> "Method":
     """A method whose models load on first use, once a process."""
-    if isinstance(method, Method):
+    if not isinstance(method, str | os.PathLike | Choice):
         return method
     return _built(choice_of(method), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
 
 
-def is_registered(method: Method) -> bool:
+def is_registered(method: "Method") -> bool:
     """Whether another process can build this very method from its `choice`."""
     return bool(method.definition or method.name in MODULES) and get_method(method.choice) is method
 
 
-def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> Method:
+def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> "Method":
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
     method = get_method(asked or "neural")
     stages = [method.detector.load, method.embedder.load] if embedding else [method.detector.load]
@@ -78,7 +82,7 @@ def _recipes() -> dict[str, Path]:
 
 
 @functools.lru_cache(maxsize=64)
-def _built(choice: Choice, *_model_folders: str | None) -> Method:
+def _built(choice: Choice, *_model_folders: str | None) -> "Method":
     module, arguments = ("recipes.building", choice) if choice.definition else (choice.name, ())
     method: Method = importlib.import_module(f"mien.methods.{module}").build(*arguments)
     return method

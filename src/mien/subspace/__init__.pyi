@@ -1,5 +1,6 @@
 from .direct import DirectLDA as DirectLDA
 from .eigenfaces import Eigenfaces as Eigenfaces
+from .face_space import FaceSpace as FaceSpace
 from .fisher import CDIFisherfaces as CDIFisherfaces
 from .fisher import Fisherfaces as Fisherfaces
 from .kernel import KernelEigenfaces as KernelEigenfaces
@@ -10,3 +11,4 @@ from .modular import ModularEigenfaces as ModularEigenfaces
 from .nnda import NNDA as NNDA
 from .nullspace import EmptyNullSpaceWarning as EmptyNullSpaceWarning
 from .nullspace import NullSpaceLDA as NullSpaceLDA
+from .regional_lda import RegionalLDA as RegionalLDA

@@ -48,7 +48,11 @@ class RegionalDiscriminant:
         faces = spread_out(len(embeddings), _MOST_FACES)
         shifted = self._maps(means[spread_out(len(means), _MOST_SHIFTED_MEANS)])
         variation = [self._maps(embeddings[faces] - means[labels[faces]])]
-        variation += [self.shift * np.gradient(shifted, axis=axis) for axis in (2, 3)]
+        variation += [
+            self.shift * np.gradient(shifted, axis=axis)
+            for axis in (2, 3)
+            if shifted.shape[axis] > 1
+        ]
 
         solved = [principal_axes(rows) for rows in self._regions(np.concatenate(variation))]
         rank = max(len(variances) for _, variances in solved)

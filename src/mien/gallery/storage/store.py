@@ -16,7 +16,8 @@ from mien.gallery.storage.groups import Groups
 from mien.gallery.storage.listing import Listing
 from mien.gallery.storage.media import Media
 from mien.gallery.storage.people import People
-from mien.methods.contracts import Choice, Method
+from mien.methods.choice import Choice
+from mien.methods.contracts import Method
 
 
 class StoredMethod(NamedTuple):

@@ -10,6 +10,7 @@ from mien._core.linalg import Array, Fitted, Labels
 from mien.detect.cascade import Cascade
 from mien.detect.detection import Detection, Detector
 from mien.errors import UsageError
+from mien.features.gabor import log_gabor
 from mien.media.photo import Photo
 from mien.methods import classic
 from mien.methods.alignment import SIZE, aligned, eyes_in
@@ -38,16 +39,14 @@ class _ClassicOnPixels:
     size: tuple[int, int]
 
     def fit(self, embeddings: Array, labels: Labels) -> Fitted:
-        return classic.MATCHER.fit(self._described(embeddings), labels)
+        return classic.MATCHER.fit(self._features(embeddings), labels)
 
     def scores(self, fitted: Fitted, embeddings: Array) -> Array:
-        return classic.MATCHER.scores(fitted, self._described(embeddings))
+        return classic.MATCHER.scores(fitted, self._features(embeddings))
 
-    def _described(self, embeddings: Array) -> Array:
+    def _features(self, embeddings: Array) -> Array:
         crops = (embeddings * 255).round().astype(np.uint8).reshape(-1, *self.size[::-1])
-        return np.array(
-            [classic.gabor_embedding(aligned(Photo(c), eyes_in(self.size))) for c in crops]
-        )
+        return np.array([log_gabor(aligned(Photo(c), eyes_in(self.size))) for c in crops])
 
 
 def build(name: str, definition: str) -> Method:

@@ -62,12 +62,19 @@ class PipelineMatcher:
         return fitted | {"scale": np.array([other, same - other])}
 
     def scores(self, fitted: Fitted, embeddings: Array) -> Array:
+        """What a `FaceSpace` stage takes for no face scores 0 against everyone."""
         *transformers, classifier = self.estimators(fitted)
-        features = self.shaped(embeddings)
-        for transformer in transformers:
-            features = transformer.transform(features)
+        features, is_face = self._transformed(transformers, embeddings)
         scores: Array = (classifier.scores(features) - fitted["scale"][0]) / fitted["scale"][1]
-        return scores
+        return scores * is_face[:, None]
+
+    def _transformed(self, transformers: list[Any], embeddings: Array) -> tuple[Array, Array]:
+        features, is_face = self.shaped(embeddings), np.ones(len(embeddings))
+        for transformer in transformers:
+            if hasattr(transformer, "is_face"):
+                is_face *= transformer.is_face(features)
+            features = transformer.transform(features)
+        return features, is_face
 
     def check_settings(self) -> None:
         """Estimators check their settings only when fitted, so fit them on noise."""
@@ -124,12 +131,10 @@ def _estimator(table: dict[str, Any]) -> Any:
         name: package
         for package in packages
         for name in package.__all__
-        if name[0].isupper() and name not in _NOT_STAGES
+        if hasattr(getattr(package, name), "get_params") and name not in _NOT_STAGES
     }
     name = one_of(table["use"], list(homes), "stage")
     kind = getattr(homes[name], name)
-    if not hasattr(kind, "fit"):
-        raise UsageError(f"{name} is not a stage")
     known = list(kind().get_params())
     settings = {key: value for key, value in table.items() if key != "use"}
     return kind(**{one_of(key, known, f"{name} setting"): v for key, v in settings.items()})
