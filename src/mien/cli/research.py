@@ -133,7 +133,10 @@ def calibrate(
     help="Holds the folders orl, yale, yaleb and muct.",
 )
 @click.option(
-    "--only", metavar="NAME", multiple=True, help="wavelets, fisher, light, nnda, edges or aam."
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="wavelets, fisher, light, nnda, edges, aam, pose or shadows.",
 )
 @click.option("--runs", type=int, default=30, show_default=True, help="Random splits.")
 @options.as_json

@@ -23,7 +23,7 @@ from mien.media.photo import Photo
 
 FRONTAL, TURNED = (0, 0), (20, 0)
 _PUPILS = [31, 36]
-_SAME_PERSON = {"429": "088"}
+SAME_PERSON = {"429": "088"}
 _MOST_PHOTOS = 100
 _LIT_PEOPLE = 4
 _OUTLINES = (range(15), range(48, 60), (*range(15, 21), 15), (*range(21, 27), 21), range(37, 46))
@@ -80,10 +80,10 @@ def halves(folder: Path) -> tuple[list[Marked], list[Marked]]:
     if len(people) < 4:
         raise DataError(f"{folder} needs MUCT's photos of four or more people, by their own names.")
     first = set(people[::2])
-    trained = {_SAME_PERSON.get(person, person) for person in first}
+    trained = {SAME_PERSON.get(person, person) for person in first}
     return (
         [face for face in marked if face.person in first],
-        [face for face in marked if _SAME_PERSON.get(face.person, face.person) not in trained],
+        [face for face in marked if SAME_PERSON.get(face.person, face.person) not in trained],
     )
 
 

@@ -13,6 +13,7 @@ from mien import light
 from mien.classify import NearestNeighbour, TemplateCorrelation
 from mien.errors import UsageError
 from mien.evaluate.appearance import variants
+from mien.evaluate.corrections import by_light, by_pose
 from mien.evaluate.dataset import LIGHT_SUBSET
 from mien.evaluate.elahi import wavelets
 from mien.evaluate.evaluation import evaluate
@@ -31,6 +32,7 @@ from mien.subspace import (
 
 log = logging.getLogger("mien")
 
+_ON_FOLDERS = {"aam": (MUCT,), "pose": (MUCT,), "shadows": (YALE_B,)}
 _SUBSETS = ("2", "3", "4", "5")
 
 
@@ -42,25 +44,27 @@ def reproduce(
     Args:
         data: A folder with subfolders named orl, yale, yaleb or muct. An experiment whose set is
             missing is left out with a warning in the log.
-        only: The experiments to run, from "wavelets", "fisher", "light", "nnda", "edges" and "aam".
-            Empty means all.
+        only: The experiments to run, from "wavelets", "fisher", "light", "nnda", "edges", "aam",
+            "pose" and "shadows". Empty means all.
         runs: The number of random splits, in the experiments that draw them.
 
     Yields:
         Each table of results, as soon as it is finished.
     """
-    known = [*_EXPERIMENTS, "aam"]
+    known = [*_EXPERIMENTS, *_ON_FOLDERS]
     wanted = [one_of(name, known, "experiment") for name in only] or known
     if runs < 1:
         raise UsageError("runs must be at least 1.")
     folders = find_sets(Path(data))
     stack = functools.cache(lambda title: read_stack(title, folders[title]))
     for name in wanted:
-        for title in (MUCT,) if name == "aam" else _EXPERIMENTS[name][1]:
+        for title in _ON_FOLDERS.get(name) or _EXPERIMENTS[name][1]:
             if title not in folders:
                 log.warning("Left out %s on %s, which is not in %s.", name, title, data)
             elif name == "aam":  # It needs landmarks, not a stack of crops.
                 yield from variants(folders[MUCT], folders.get(YALE_B))
+            elif name in _ON_FOLDERS:
+                yield from (by_pose if name == "pose" else by_light)(folders[title])
             else:
                 yield from _EXPERIMENTS[name][0](title, stack(title), runs)
 
@@ -73,14 +77,17 @@ def _light(title: str, faces: Stack, runs: int) -> Iterator[Table]:
         ("None", None, {"3": 23.3, "4": 73.6}),
         ("Block equalisation", light.BlockEqualisation(), {}),
         ("Xie-Lam", light.XieLam(), {}),
+        ("Xie-Lam, gain only", light.XieLam(model="gain"), {}),
         ("Ratio image", light.RatioImage(), {}),
+        ("Ratio image, gamma 0.1", light.RatioImage(gamma=0.1), {}),
         ("Histogram fitting", light.HistogramFitting(), {}),
+        ("Histogram fitting, windows", light.HistogramFitting(grid=(15, 12)), {}),
         ("Tan-Triggs", light.TanTriggs(), {"3": 0, "4": 0.8, "5": 2.8}),
         ("Gradientfaces", light.Gradientfaces(output="vector"), {"all": 1.0}),
         ("Weber-face", light.WeberFace(), {"all": 1.7}),
     ):
         if isinstance(stage, light.XieLam):
-            hits = _xie_lam_hits(faces, split)
+            hits = _xie_lam_hits(faces, split, stage)
         else:
             hits = faces.hits(split, *[stage] if stage else [], TemplateCorrelation(shift=0))
         whole = Outcome(hits, split.probes)
@@ -98,18 +105,19 @@ def _light(title: str, faces: Stack, runs: int) -> Iterator[Table]:
         "but for Tan-Triggs, which is for 38 and with local ternary patterns.",
         "Xie-Lam learns the lights from the half of the people that is not being tested. It, block "
         "equalisation, the ratio image and histogram fitting are reconstructions.",
+        "The rows with a setting depart from the sources, to mend their errors on this set.",
         against_published(figures),
     )
     yield Table(f"Light: % wrong on {title}, trained on subset 1, by correlation", rows, notes)
 
 
-def _xie_lam_hits(faces: Stack, split: Split) -> np.ndarray:
+def _xie_lam_hits(faces: Stack, split: Split, stage: light.XieLam) -> np.ndarray:
     labels = faces.dataset.labels
     lights = np.array([sample.file.stem.partition("_P")[2][2:] for sample in faces.dataset.samples])
     hits = np.zeros(len(split.probes), bool)
     for half in (0, 1):
         others, tested = labels % 2 != half, labels[split.probes] % 2 == half
-        model = light.XieLam().fit(faces.images[others], labels[others], lights=lights[others])
+        model = stage.fit(faces.images[others], labels[others], lights=lights[others])
         relit = replace(faces, images=model.transform(faces.images))
         hits[tested] = relit.hits(
             Split(split.train, split.probes[tested]), TemplateCorrelation(shift=0)
@@ -135,7 +143,7 @@ def _edges(title: str, faces: Stack, runs: int) -> Iterator[Table]:
     protocol = Protocol("first", 5) if title == ORL else Protocol("light-subsets")
     methods = ("eigenfaces", "eigenedges", "eigenhills", "graph-matching")
     results = evaluate(faces.folder, methods, protocol, cropped=True).results
-    rows = ranked_and_named({result.method.name: result for result in results}, LIGHT_SUBSET)
+    rows = ranked_and_named(results, LIGHT_SUBSET)
     notes = ["Eigenhills is a reconstruction."]
     if lead := results[2].differences.get("rank1"):
         notes.append(

@@ -1,6 +1,6 @@
 """An evaluation as tables of text, for the terminal and the report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mien.evaluate.metrics import Rate
@@ -8,7 +8,7 @@ from mien.evaluate.results import Evaluation, Result
 
 TIE = (
     "The test is paired and counts people, not photos. A tie is p of 0.05 or more: the data shows "
-    "no difference, though there may be one."
+    "no difference, though there may be one. With under six people it never can."
 )
 _TITLES = {
     "rank1": "Ranked first",
@@ -53,7 +53,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
 
     fitted = [result for result in results if not result.error]
     if len(fitted) > 1:
-        found.append(_differences(*fitted))
+        found.append(differences_table(*fitted))
     for column, values in fitted[0].groups.items() if fitted else ():
         for key in titles:
             if rated := [value for value, rates in values.items() if key in rates]:
@@ -69,23 +69,24 @@ def tables(evaluation: Evaluation) -> list[Table]:
     return found
 
 
-def ranked_and_named(results: Mapping[str, Result], column: str) -> list[list[str]]:
-    """A row for each labelled result: "ranked first / named" in all and by `column`, in percent."""
+def ranked_and_named(results: Sequence[Result], column: str) -> list[list[str]]:
+    """A row for each result: "ranked first / named" in all and by `column`, in percent."""
 
     def cell(rates: dict[str, Rate]) -> str:
         shares = [f"{100 * rates[key].value:.1f}" for key in ("rank1", "named") if key in rates]
         return " / ".join(shares) or "-"
 
-    groups = {label: result.groups.get(column, {}) for label, result in results.items()}
-    values = sorted({value for by_value in groups.values() for value in by_value})
+    values = sorted({value for result in results for value in result.groups.get(column, {})})
     rows = [["Method", "All", *(f"{column.capitalize()} {v}" for v in values), "Strangers named"]]
-    for label, result in results.items():
-        parts = [result.rates, *(groups[label].get(value, {}) for value in values)]
-        rows.append([label, *map(cell, parts), str(result.rates.get("strangers_named", "-"))])
+    for result in results:
+        parts = [result.rates, *(result.groups.get(column, {}).get(v, {}) for v in values)]
+        strangers = str(result.rates.get("strangers_named", "-"))
+        rows.append([result.method.name, *map(cell, parts), strangers])
     return rows
 
 
-def _differences(baseline: Result, *others: Result) -> Table:
+def differences_table(baseline: Result, *others: Result) -> Table:
+    """The test of each of the `others` against the `baseline`, rate by rate."""
     rows = [["Method", "Rate", "Difference, points", "p", "Verdict"]]
     for result in others:
         for key, title in _TITLES.items():

@@ -109,7 +109,9 @@ def identify(
             rivals = np.where(own, -np.inf, scores).argmax(axis=1)
             rows["rival"] = _closest_photos(faces, samples, train, rivals[:, None] == classes)
             rows["decided"] = false_alarms is not None
-            rows["named"] = (rows["best_score"] >= needed) & faces.sound[samples]
+            # A matcher gives no score at all to what it takes not to be a face.
+            judged = faces.sound[samples] & scores.any(axis=1)
+            rows["named"] = (rows["best_score"] >= needed) & judged
             probes.append(rows)
             kept = ~own & (rng.random(own.shape) < _MOST_IMPOSTOR_SCORES / total)
             impostors.append(comparisons(samples[kept.nonzero()[0]], scores[kept]))
