@@ -138,6 +138,8 @@ def test_the_commands(shared, tmp_path):
     assert "73 points from 5 photos" in done.stdout
     assert "06_01.asf" in done.stderr
     assert "--force" in run("aam", "train", tmp_path, "-o", file, status=2).stderr
+    run("aam", "train", tmp_path, "-o", tmp_path / "quick.npz", "--trials", 100, "--no-components")
+    assert len(aam.AAM.load(tmp_path / "quick.npz").whole.levels) == 3
 
     drawing = ("--model", file, "--json", "--draw", tmp_path / "out")
     good, bad = records(run("aam", "fit", photo, tmp_path / "none.jpg", *drawing, status=1))

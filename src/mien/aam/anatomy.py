@@ -67,7 +67,9 @@ def mirror_order(mean: Shapes, shapes: Shapes) -> Labels | None:
 def depth(places: Shapes) -> Array:
     """How far a plain head stands out: a rounded skull, a nose and two sockets."""
     x, y = places.real, places.imag
-    within = 1 - np.abs(x / 1.1) ** 3 - ((y - 0.7) / 2.1) ** 4
+    # Products are many times faster than the powers 3 and 4, and training lights 200 heads.
+    across, down = np.abs(x / 1.1), np.square((y - 0.7) / 2.1)
+    within = 1 - across * across * across - down * down
     skull = 0.7 * np.sqrt(np.logaddexp(0, 12 * within) / 12)
     ridge = np.interp(y, (-0.2, 0.55, 0.8, 1.2, 1.5), (0.03, 0.25, 0.12, 0.06, 0)) * np.exp(
         -((x / 0.2) ** 2)

@@ -9,6 +9,7 @@ BANDS = ("orientations", "grey", "rgb", "hill", "hhg")
 LIGHTS = ("model", "none", "ratio", "histogram")
 UPDATES = ("cascade", "regression", "compositional")
 MOST_DEGREES = 20
+TRIALS = 2400
 SHIPPED = Path(__file__).with_name("faces.npz")
 """The default model. It is learnt from ORL (AT&T Laboratories Cambridge) and Pointing'04 (Gourier,
 Hall and Crowley), with landmarks that are model-labelled by MediaPipe."""

@@ -18,7 +18,7 @@ from mien.aam.mesh import Frame
 from mien.aam.model import AAM
 from mien.aam.pose import PoseModel
 from mien.aam.search import Sampler, Search
-from mien.aam.settings import Settings
+from mien.aam.settings import TRIALS, Settings
 from mien.aam.shapes import Shapes, aligned_to, as_complex, as_points, placement, procrustes_mean
 from mien.aam.threads import one_blas_thread
 from mien.aam.updates import LIGHT_MODES, Plan, Views, leading_axes, learn_search
@@ -31,7 +31,6 @@ log = logging.getLogger("mien")
 
 _WHOLE = Plan(levels=((14, 2), (24, 2), (36, 2)), margin=0.18, energy=0.999)
 _PART = Plan(levels=((64, 2),), margin=0.15, energy=0.999)
-_TRIALS = 2400
 _MOST_PHOTOS = 1000
 _MOST_RELIT = 400
 _MOST_DETECTED = 24
@@ -46,7 +45,7 @@ def train(
     settings: Settings | None = None,
     *,
     lights: str | os.PathLike[str] | None = None,
-    trials: int = _TRIALS,
+    trials: int = TRIALS,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> AAM:

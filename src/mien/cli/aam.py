@@ -10,7 +10,7 @@ import click
 
 from mien import aam as api
 from mien._core.files import replacing
-from mien.aam.settings import BANDS, LIGHTS, SHIPPED, UPDATES, Settings
+from mien.aam.settings import BANDS, LIGHTS, SHIPPED, TRIALS, UPDATES, Settings
 from mien.cli import options
 from mien.cli.reports import drawn, finish, print_reports, tallied
 from mien.cli.terminal import counted, notice, print_table, progress_bar
@@ -68,15 +68,30 @@ def aam() -> None:
 @_choice("--update", UPDATES, "How the search moves.")
 @click.option("--components/--no-components", default=True, help="Refine eyes, nose and mouth.")
 @click.option("--lights", type=_FOLDER, help="Learn real lights: a folder a person, as in Yale B.")
+@click.option(
+    "--trials",
+    type=click.IntRange(100, 10_000),
+    default=TRIALS,
+    show_default=True,
+    help="Displaced shapes to learn from. Fewer train faster and fit a little worse.",
+)
 @options.seed
 def train(
-    folder: str, output: Path, force: bool, lights: str | None, seed: int, **settings: Any
+    folder: str,
+    output: Path,
+    force: bool,
+    lights: str | None,
+    trials: int,
+    seed: int,
+    **settings: Any,
 ) -> None:
     """Learn from the photos in FOLDER and their .pts, .asf or MUCT .csv landmarks."""
     options.check_output(output, force)
     marked = api.read_marked(folder)
     with progress_bar("Searches") as progress:
-        model = api.train(marked, Settings(**settings), lights=lights, seed=seed, progress=progress)
+        model = api.train(
+            marked, Settings(**settings), lights=lights, trials=trials, seed=seed, progress=progress
+        )
     model.save(output)
     print(f"Wrote a model of {len(model.mean)} points from {counted(len(marked), 'photo')}.")
     for side, points in zip(("left", "right"), model.eye_points, strict=True):
