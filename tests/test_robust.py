@@ -105,4 +105,10 @@ def test_turned_faces_stand_out_more_than_with_classic(shared):
         strangers = scores[~np.eye(len(people), dtype=bool)]
         return (scores.diagonal().mean() - strangers.mean()) / strangers.std()
 
-    assert lead(get_method("robust")) > 1.2 * lead(get_method("classic"))
+    method = get_method("robust")
+    assert lead(method) > 1.2 * lead(get_method("classic"))
+    front, side = (
+        method.embedder.embed(photo, method.faces(photo)[0]).ceiling
+        for photo in (Photo(frontal[0]), Photo(turned[0]))
+    )
+    assert side < 0.9 < front

@@ -22,6 +22,7 @@ from mien.methods import classic
 from mien.methods.alignment import SIZE
 from mien.methods.contracts import Embedded, Embedder, Method
 from mien.methods.recipes.appearance import FittingDetector, portrait_of
+from mien.types import FAIR_QUALITY, SHARP_QUALITY
 
 # Faces of one shape are more alike, so less blur makes an average face of a lone person. With that,
 # strangers score no higher than they do with `classic`.
@@ -35,6 +36,8 @@ _WAVE_WEIGHTS, _BROAD_SHARE, _BROAD_CELLS = (1, 1, 0.7, 0.45), 0.5, 1.5
 # At these yaws, the half of the face that turns away takes these shares from the other half.
 _YAWS, _FAR_SHARES = (8, 30), (0, 0.7)
 _SEAM_CELLS = 1.5
+# A face at these yaws is frontal, nearly so, and turned.
+_QUALITY_YAWS = 8, 15, 25
 # With eyes this many times as far apart as usual, a crop has cut off the face's outline.
 _TIGHT_CROP = 1.2
 
@@ -77,8 +80,10 @@ class ShapeFreeEmbedder(Embedder):
         own = portrait_of(self._model, photo, face)
         crop = self._view.warp([grey(own.pixels).astype("f4")], as_complex(own.points)[None])[0]
         grid = _detail(gabor.gabor_grid(np.log(crop + _BLACK_LEVEL)))
-        grid += _mirror_shares(own.angles[0], grid.shape[-1]) * (gabor.mirrored(grid) - grid)
-        return Embedded(unit(grid.ravel()), crop.round().astype(np.uint8))
+        yaw = own.angles[0]
+        grid += _mirror_shares(yaw, grid.shape[-1]) * (gabor.mirrored(grid) - grid)
+        ceiling = np.interp(abs(yaw), _QUALITY_YAWS, (1, SHARP_QUALITY, FAIR_QUALITY))
+        return Embedded(unit(grid.ravel()), crop.round().astype(np.uint8), ceiling=float(ceiling))
 
 
 def _detail(grid: Array) -> Array:
