@@ -40,6 +40,8 @@ _SEAM_CELLS = 1.5
 _QUALITY_YAWS = 8, 15, 25
 # With eyes this many times as far apart as usual, a crop has cut off the face's outline.
 _TIGHT_CROP = 1.2
+# A fit this much smaller than usual is believed only if it is clearly like a face.
+_LOOSE_CROP, _CLEAR_LIKENESS = 0.72, 0.5
 
 
 class _View(Frame):
@@ -54,8 +56,11 @@ class _Detector(FittingDetector):
         """A tight crop is taken as it stands: a fit that lacks the outline aligns it worse."""
         face = self.detector.whole(photo)
         fit = self.model.fit(photo, face.eyes)
-        if np.ptp(fit.eyes[:, 0]) > _TIGHT_CROP * np.ptp(face.eyes[:, 0]):
+        scale = np.ptp(fit.eyes[:, 0]) / np.ptp(face.eyes[:, 0])
+        if scale > _TIGHT_CROP:
             fit = replace(fit, reason="the crop cuts off its outline")
+        elif scale < _LOOSE_CROP and fit.likeness < _CLEAR_LIKENESS:
+            fit = replace(fit, reason="the fit shrank onto a part of it")
         return self._shaped(face, fit, face.eyes)
 
 
@@ -70,7 +75,7 @@ class ShapeFreeEmbedder(Embedder):
     @property
     def fingerprint(self) -> str:
         return (
-            f"shape-free log Gabor grid 2: AAM {self._digest}, crop {SIZE}, eyes {_EYE_DISTANCE} "
+            f"shape-free log Gabor grid 3: AAM {self._digest}, crop {SIZE}, eyes {_EYE_DISTANCE} "
             f"apart in row {_EYE_ROW}, wavelengths {gabor.WAVELENGTHS}, {gabor.DIRECTIONS} "
             f"directions, weights {_WAVE_WEIGHTS}, mirror {_FAR_SHARES} at {_YAWS}"
         )
