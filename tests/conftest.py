@@ -123,3 +123,16 @@ def side_by_side(*photos, scales=None):
         face = Image.open(photo).resize((round(92 * scale), round(112 * scale)))
         canvas.paste(face, (240 * place + 20, 30))
     return canvas
+
+
+@pytest.fixture
+def regions():
+    """What ExifTool reads from a sidecar."""
+    require(shutil.which("exiftool"), "needs exiftool")
+
+    def read(path):
+        (tags,) = json.loads(subprocess.check_output(["exiftool", "-j", "-struct", path]))
+        assert "Warning" not in tags
+        return tags
+
+    return read

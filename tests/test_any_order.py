@@ -255,7 +255,11 @@ class Library(RuleBasedStateMachine):
         promised = self.gallery.erasure(name)
         self.gallery.forget(name)
         gone = self.faces.keys() - {face.id for face in self.gallery.faces()}
-        assert {face.id for face in theirs if face.confirmed} <= gone
+        spared = {face.id for face in theirs if face.confirmed} - gone
+        # Only of a name that mixes several people do the others' scanned faces stay, unnamed.
+        assert not spared or sum(face.enrolled for face in theirs) > 3
+        self.enrolled -= {self.key_of[id] for id in spared}
+        self.said |= {self.key_of[id]: None for id in spared}
         assert len(gone) == promised.enrolled + promised.scanned
         assert name.encode() not in (self.root / "people.mien").read_bytes()
         self.unsure.update(set(self.key_of.values()) - set(map(self.key_of.get, self.faces)))

@@ -1,15 +1,13 @@
 import itertools
-import json
 import shutil
 import sqlite3
-import subprocess
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PEOPLE, VISITORS, records, require, run
+from conftest import PEOPLE, VISITORS, records, run
 from fake_method import FAKE, photo, save
 from hypothesis import given
 from hypothesis import strategies as st
@@ -292,19 +290,6 @@ def test_the_group_commands(real_photos, tmp_path):
     run("groups", "clear", first, *gallery)
     assert listed("--offset", 1, "--limit", 1) == ["3 -"]
     assert "no group 999" in run("groups", "name", 999, "Ada", *gallery, status=1).stderr
-
-
-@pytest.fixture
-def regions():
-    """What ExifTool reads from a sidecar."""
-    require(shutil.which("exiftool"), "needs exiftool")
-
-    def read(path):
-        (tags,) = json.loads(subprocess.check_output(["exiftool", "-j", "-struct", path]))
-        assert "Warning" not in tags
-        return tags
-
-    return read
 
 
 def test_short_names_write_sidecars_only_with_xmp(archive, gallery, photos):

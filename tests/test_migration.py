@@ -103,6 +103,15 @@ def test_a_read_only_old_file_opens_and_stays_as_it_is(version, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_a_file_that_became_read_only_after_its_upgrade_names_its_people(tmp_path):
+    mien.Gallery(path := copied("archive-format-2", tmp_path)).close()
+    path.chmod(0o400)
+    before = path.read_bytes()
+    with mien.Gallery(path) as gallery:
+        check_whole(gallery)
+    assert path.read_bytes() == before
+
+
 def test_a_migration_that_is_killed_leaves_the_old_file_and_is_finished_next_time(tmp_path):
     before, versions = dump(FIXTURES / "archive-format-2.sqlite"), []
     for step in range(20, 1000, 22):

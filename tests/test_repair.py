@@ -162,6 +162,7 @@ def test_a_slip_is_refused_forced_found_and_mended_on_the_command_line(models, t
     run("enroll", people, *gallery, "--force")
     (finding,) = records(run("people", "check", *gallery, "--json"))
     assert (finding["name"], finding["other"]) == ("s06", "s12")
+    assert "one more id" in run("faces", "move", 1, 2, *gallery, status=2).stderr
     run("faces", "move", finding["face"], "s12", *gallery)
     listed = records(
         run("faces", "list", "s12", *gallery, "--json", "--pictures", tmp_path / "out")

@@ -1,9 +1,8 @@
-import json
 import shutil
 import subprocess
 
 import pytest
-from conftest import ROOT, VISITORS, require
+from conftest import ROOT, VISITORS
 from PIL import ExifTags, Image, PngImagePlugin
 
 import mien
@@ -57,19 +56,6 @@ def tag(photo, tagger, *faces, only=None):
     done, changed = write_sidecars([report], only=only)
     assert done == [report]
     return changed
-
-
-@pytest.fixture
-def regions():
-    """What ExifTool reads from a sidecar."""
-    require(shutil.which("exiftool"), "needs exiftool")
-
-    def read(path):
-        (tags,) = json.loads(subprocess.check_output(["exiftool", "-j", "-struct", path]))
-        assert "Warning" not in tags
-        return tags
-
-    return read
 
 
 @pytest.fixture

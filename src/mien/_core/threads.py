@@ -71,7 +71,7 @@ def ordered_map(
     """Like `map`, on all cores. Decoding and inference release the GIL."""
     workers = threads or cores() * _THREADS_A_CORE
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool, interrupted = ThreadPoolExecutor(workers), False
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -79,5 +79,8 @@ def ordered_map(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except KeyboardInterrupt:
+        interrupted = True  # A thread may be waiting for a locked gallery.
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not interrupted, cancel_futures=True)

@@ -8,6 +8,7 @@ import mien
 from mien._core.files import replacing
 from mien.cli import options
 from mien.cli.terminal import counted, print_json, print_table
+from mien.errors import UsageError
 
 _ids = click.argument("ids", metavar="ID...", type=options.ID, nargs=-1, required=True)
 
@@ -74,5 +75,7 @@ def remove(ids: tuple[int, ...], path: Path) -> None:
 def move(ids: tuple[int, ...], name: str, path: Path) -> None:
     """Enrol faces as the person NAME, who may be new."""
     with mien.Gallery(path, create=False) as gallery:
+        if name.isdecimal() and name not in (person.name for person in gallery.people()):
+            raise UsageError(f"{name} looks like one more id. End the list with a person's name.")
         gallery.move_faces(ids, name)
     print(f"Moved {counted(len(set(ids)), 'face')} to {name}.")

@@ -10,6 +10,9 @@ from mien.gallery.storage.store import Store
 from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
+# Fewer odd faces than this may well be hard photos of the person, which must not stay behind.
+_LEAST_STRAYS = 3
+
 
 def erasure(store: Store, method: Method, person: int) -> Erasure:
     """What `forget` would erase."""
@@ -36,7 +39,11 @@ def _faces_of(
     """The person's faces, and those of other people in a name that mixes several."""
     own = store.faces.enrolled_embeddings(person)
     outside = screening.outsiders(method, own.vectors, own.qualities)
-    strays = set(own.faces[outside].tolist()) if 2 * outside.sum() >= len(own) else set()
+    strays = (
+        set(own.faces[outside].tolist())
+        if outside.sum() >= max(_LEAST_STRAYS, len(own) / 2)
+        else set()
+    )
     enrolled = store.faces.enrolled_as(person)
     others = [face for face in enrolled if face.id in strays and face.group_person != person]
     strays = {face.id for face in others}

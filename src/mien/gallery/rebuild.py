@@ -51,7 +51,7 @@ def rebuild(store: Store, method: Method, is_fallback: bool, progress: Progress 
 
 def rate_old_faces(store: Store, method: Method) -> None:
     """Give the faces that an older mien enrolled a quality, and today's alignment."""
-    if not (faces := store.faces.with_crops(unrated=True)):
+    if not (store.takes_upkeep and (faces := store.faces.with_crops(unrated=True))):
         return
     if len(faces) >= _WORTH_A_NOTICE:
         log.info("Bringing the %d enrolled faces of %s up to date.", len(faces), store.label)

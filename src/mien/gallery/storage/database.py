@@ -53,6 +53,8 @@ class Database:
             self._uri, self._turn = f"{path.resolve().as_uri()}?mode=rw", nullcontext()
         try:
             self._prepare(path)
+            self.takes_upkeep = not path or self._is_copy or _is_writable(path)
+            """False for a read-only file of the present format."""
         except BaseException:
             self.close()
             raise
