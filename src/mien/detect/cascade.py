@@ -84,7 +84,7 @@ def tight_crop_eyes(photo: Photo) -> Array:
 
 
 def _placed(eyes: Array, photo: Photo) -> Array:
-    return (np.array(photo.size) - 1) / 2 + eyes * math.sqrt(math.prod(photo.size))
+    return np.asarray((np.array(photo.size) - 1) / 2 + eyes * math.sqrt(math.prod(photo.size)))
 
 
 def _first_scale(pixels: int) -> float:
