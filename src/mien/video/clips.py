@@ -19,6 +19,7 @@ log = logging.getLogger("mien")
 
 _FACES_ENROLLED = 6
 _OBSERVATIONS_CONSIDERED = 24
+_LEAST_SHARE_OF_BEST = 0.9
 _DOMINANCE = 3
 _MOST_PEOPLE = 20
 
@@ -66,6 +67,8 @@ def enroll_clip(
 def pictures(method: Method, observations: Sequence[Observation], most: int) -> list[Observation]:
     """Good observations to enrol: the best, and then each time the one least like those taken."""
     left = sorted(observations, key=lambda observation: -observation.quality)
+    # A blurred frame is unlike the others too, and must not count as another view.
+    left = [each for each in left if each.quality >= _LEAST_SHARE_OF_BEST * left[0].quality]
     taken: list[Observation] = []
     while left and len(taken) < most:
         observation = min(

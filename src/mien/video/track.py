@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mien._core.linalg import Array
 from mien.faces.crops import Crop
@@ -13,12 +14,25 @@ from mien.video.flow import Pyramid, View
 
 ALL_BUT_IDENTICAL = 0.95
 """A resemblance at which a second view tells nothing new."""
-# The share of strangers who may pass for a track's face: the less else speaks for it, the fewer.
-SAME_WITH_FLOW, SAME_WITHOUT_FLOW, PLAINLY_ANOTHER = 0.01, 0.0001, 0.1
 _LEAST_SHARE_OF_BEST = 0.8
 # Flow readily maps one face onto another in the same place. Their detail still differs.
 # A change is 1 less the resemblance of two frames, and less is allowed in steady footage.
 _MOST_CHANGE, _MOST_CHANGE_FROM_STILL, _TIMES_USUAL_CHANGE = 0.2, 0.08, 3
+
+
+class Standard(NamedTuple):
+    """How alike two faces must be to count as one person."""
+
+    false_matches: float
+    """The share of strangers who may pass."""
+    stricter_if_poor: bool = False
+    """Whether two poor faces must be more alike than two good ones."""
+
+
+# The less else speaks for a match, the higher the standard.
+PLAINLY_ANOTHER = Standard(0.1)
+SAME_WITH_FLOW = Standard(0.01)
+SAME_WITHOUT_FLOW = Standard(0.0001, stricter_if_poor=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,18 +128,14 @@ def gap(first: Track, second: Track) -> float:
 
 
 def margin(
-    method: Method, these: Sequence[Observation], those: Sequence[Observation], mix_ups: float
+    method: Method, these: Sequence[Observation], those: Sequence[Observation], standard: Standard
 ) -> float:
-    """Positive if two sets of observations are more alike than all but this share of strangers."""
+    """Positive if two sets of observations are alike enough for the standard."""
     scores = similarity_to(
         method,
         [observation.embedding for observation in these],
         [observation.embedding for observation in those],
     )
-    # Where little else speaks for it, two poor faces must be more alike than two good ones.
-    quality = (
-        max(observation.quality for observation in (*these, *those))
-        if mix_ups <= SAME_WITHOUT_FLOW
-        else 1
-    )
-    return float(scores.mean()) - least_similarity(method, mix_ups, quality=quality)
+    best = max(observation.quality for observation in (*these, *those))
+    quality = best if standard.stricter_if_poor else 1
+    return float(scores.mean()) - least_similarity(method, standard.false_matches, quality=quality)

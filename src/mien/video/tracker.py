@@ -48,7 +48,7 @@ class Tracker:
     ) -> None:
         """`cropping` keeps the picture of each observation, to enrol it."""
         self._method, self._match = method, match
-        self._looks_kept = observations_kept
+        self._observations_kept = observations_kept
         self._request = Request(crop_side=ENROLLED_SIDE if cropping else None)
         self._surveyed = self._hurried = -math.inf
         self._urgent = False
@@ -145,7 +145,7 @@ class Tracker:
         )
 
     def _keep(self, track: Track, observations: Sequence[Observation]) -> None:
-        track.keep(observations, self._looks_kept)
+        track.keep(observations, self._observations_kept)
         track.match = self._match(track.observations)
 
     def _rejoin(self, track: Track, time: float) -> None:
