@@ -165,9 +165,11 @@ def _load(model: Model, side: int | None, outputs: Sequence[str | int], cached: 
     graph = _graph(model, side, outputs)
     compiled = _compile(graph, "f32")
     if "BF16" in _abilities():
-        reduced = _compile(graph, "bf16")
-        if _agree(compiled, reduced, side or _CHECK_SIDE):
-            compiled = reduced
+        # It is listed even where ONEDNN_MAX_CPU_ISA forbids it, and then fails to compile.
+        with suppress(RuntimeError):
+            reduced = _compile(graph, "bf16")
+            if _agree(compiled, reduced, side or _CHECK_SIDE):
+                compiled = reduced
     with suppress(OSError):  # A read-only or full disk costs only time.
         _save(compiled, cached)
     return compiled
