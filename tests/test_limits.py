@@ -282,7 +282,7 @@ def test_requests_have_a_size_limit(kind, length, status, announced):
         for start in range(0, length, 10**6):
             yield bytes(min(10**6, length - start))
 
-    app = Guard(Starlette(routes=[Route("/", swallow, methods=["POST"])]), "secret", 1)
+    app = Guard(Starlette(routes=[Route("/", swallow, methods=["POST"])]), "secret", None)
     headers = {"Content-Type": kind} | ({"Content-Length": str(length)} if announced else {})
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), headers=headers)
     with capped(50):

@@ -2,15 +2,13 @@
 
 import re
 import shutil
-import signal
 import socket
-import subprocess
 from contextlib import ExitStack
 
-import httpx
 import pytest
-from conftest import PEOPLE, VISITORS, command, records, require, run, side_by_side
+from conftest import PEOPLE, VISITORS, records, require, run, side_by_side
 from playwright.sync_api import expect, sync_playwright
+from serving import client, served
 
 import mien
 from mien.archive import Archive
@@ -26,23 +24,14 @@ def path(enrolled):
 
 @pytest.fixture
 def link(path):
-    serve = command("serve", "-g", path, "--port", 0)
-    with subprocess.Popen(
-        serve, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as server:
-        yield httpx.URL(server.stdout.readline().strip())
-        server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.communicate(timeout=30)[1]
-        assert server.returncode == 0
+    with served(path) as printed:
+        yield printed
 
 
 @pytest.fixture
 def api(link):
-    headers = {"Authorization": f"Bearer {link.params['token']}"}
-    with httpx.Client(
-        base_url=link.join("/api"), headers=headers, trust_env=False, timeout=60
-    ) as client:
-        yield client
+    with client(link.join("/api"), authorization=f"Bearer {link.params['token']}") as opened:
+        yield opened
 
 
 def upload(path):
@@ -117,6 +106,25 @@ def test_every_route_needs_the_token_the_host_and_the_origin(api, link):
         ):
             answer = api.request(method, link.join(route), headers={header: value})
             assert answer.status_code == status, (route, header, value)
+
+
+def test_the_schema_has_the_fields_of_the_real_answers(api, link):
+    schema = api.get(link.join("/openapi.json")).json()
+
+    def fields(reference):
+        return schema["components"]["schemas"][reference["$ref"].rpartition("/")[2]]["properties"]
+
+    def promised(status):
+        answers = schema["paths"]["/api/identify"]["post"]["responses"]
+        return fields(answers[status]["content"]["application/json"]["schema"])
+
+    report = api.post("identify", files={"file": upload(S06)}).json()
+    assert promised("200").keys() == report.keys()
+    face = fields(promised("200")["faces"]["items"])
+    assert face.keys() == report["faces"][0].keys()
+    assert fields(face["candidates"]["items"]).keys() == report["faces"][0]["candidates"][0].keys()
+    refusal = api.post("identify")
+    assert promised(str(refusal.status_code)).keys() == refusal.json().keys() == {"error"}
 
 
 def test_bad_uploads_get_a_4xx_that_names_the_cause(api):

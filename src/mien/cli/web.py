@@ -1,5 +1,6 @@
 """The command that serves the web app."""
 
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -15,20 +16,50 @@ from mien.cli.terminal import notice
 @options.gallery
 @options.method
 @click.option(
+    "--host",
+    metavar="HOST",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Any but loopback needs a strong MIEN_TOKEN.",
+)
+@click.option(
     "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks any."
 )
-def serve(path: Path, method: str | None, port: int) -> None:
-    """Serve a web page and a JSON API, to this machine only."""
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    metavar="NAME",
+    multiple=True,
+    help="A name that clients use, such as a proxy's. It needs a strong MIEN_TOKEN.",
+)
+def serve(
+    path: Path, method: str | None, host: str, port: int, allowed_hosts: tuple[str, ...]
+) -> None:
+    """Serve a web page, a JSON API and CompreFace's API.
+
+    The token is new at each start, unless MIEN_TOKEN fixes it.
+    """
     from mien.web import server
 
+    access = server.Access.resolve(host, allowed_hosts)
     # A request that runs Python for long then gives way to the others ten times as often.
     sys.setswitchinterval(0.0005)
+    # A service manager's stop then closes the gallery and succeeds, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def announce(link: str) -> None:
         print(link, flush=True)
-        notice(
-            "Open that link. Anyone on this machine who has it can use the gallery. Ctrl-C stops."
-        )
+        if access.token():
+            notice(
+                "Requests need the token in MIEN_TOKEN. For the page, add ?token= and the token."
+            )
+        else:
+            notice(
+                "Open that link. Anyone on this machine who has it can use the gallery. "
+                "Ctrl-C stops."
+            )
+        if not access.address.is_loopback:
+            notice("Photos and the token cross the network unencrypted, unless a proxy adds TLS.")
 
-    with mien.Gallery(path, method=method) as gallery, suppress(KeyboardInterrupt):
-        server.serve(gallery, port, announce)
+    with suppress(KeyboardInterrupt), mien.Gallery(path, method=method) as gallery:
+        server.serve(gallery, access, port, announce)

@@ -14,6 +14,7 @@ from mien.archive import Archive, Group
 from mien.gallery.gallery import Gallery
 from mien.gallery.records import Erasure, FaceRecord, Finding
 from mien.types import FALSE_ALARMS, Enrolment, Person, Report, Verdict
+from mien.web.schemas import Embedded, Identified
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 Ids = Annotated[list[Id], Body(embed=True, min_length=1)]
@@ -27,7 +28,7 @@ def photos_router(gallery: Gallery) -> APIRouter:
     """The endpoints that take photos."""
     router = APIRouter()
 
-    @router.post("/identify")
+    @router.post("/identify", response_model=Identified)
     def identify(
         file: UploadFile, cropped: bool = False, false_alarms: FalseAlarms = FALSE_ALARMS
     ) -> Any:
@@ -47,7 +48,7 @@ def photos_router(gallery: Gallery) -> APIRouter:
         method = gallery.ready_method()
         return mien.verify(*photos, method=method, cropped=cropped, false_alarms=false_alarms)
 
-    @router.post("/embed")
+    @router.post("/embed", response_model=Embedded)
     def embed(file: UploadFile, cropped: bool = False) -> Any:
         """Embed the faces in a photo. The answer is a line of `mien embed --json`."""
         faces = mien.embed(file.file.read(), cropped=cropped)

@@ -1,118 +1,90 @@
-"""Putting the app together, and serving it on loopback."""
+"""Listening on an address, and deciding whom that lets in."""
 
-import base64
-import hashlib
+import ipaddress
 import secrets
 import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from importlib.metadata import version
-from importlib.resources import files
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from mien._core.threads import cores
-from mien.archive import Archive
-from mien.errors import (
-    FaceError,
-    GalleryError,
-    MienError,
-    NotFoundError,
-    PhotoError,
-    UsageError,
-    needs_extra,
-)
+import uvicorn
+
+from mien.errors import MienError, UsageError
 from mien.gallery.gallery import Gallery
+from mien.web.app import guarded_app
+from mien.web.tokens import fixed_token, strong_token
 
-try:
-    import uvicorn
-    from anyio.to_thread import current_default_thread_limiter
-    from fastapi import Depends, FastAPI, Request
-    from fastapi.exceptions import RequestValidationError
-    from fastapi.responses import HTMLResponse, JSONResponse
-    from fastapi.security import HTTPBearer
-    from starlette.exceptions import HTTPException
-
-    from mien.web import api
-    from mien.web.guard import Guard
-except ImportError:
-    raise MienError(needs_extra("The web app", "web")) from None
-
-_STATUS = {NotFoundError: 404, PhotoError: 422, FaceError: 422, UsageError: 422, GalleryError: 409}
+# A stalled upload must not keep the server from stopping.
+_SECONDS_TO_FINISH = 10
 
 
-def serve(gallery: Gallery, port: int, announce: Callable[[str], None]) -> None:
-    """Serve until interrupted. `announce` gets the link, which carries this run's token."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise MienError(f"Port {port} cannot be used ({error.strerror}). Try --port 0.") from error
-    # Small answers would otherwise wait 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener:
-        gallery.ready_method()
-        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-        app = Guard(_app(gallery), token, port)
-        # The access log would show the token.
-        config = uvicorn.Config(app, access_log=False, log_level="warning", ws="none")
-        announce(f"http://127.0.0.1:{port}/?token={token}")
+@dataclass(frozen=True)
+class Access:
+    """Where the server listens, and what it asks of a request."""
+
+    host: str
+    address: ipaddress.IPv4Address | ipaddress.IPv6Address
+    allowed_hosts: Sequence[str]
+    """Further names that a request's Host may have, such as a proxy's."""
+
+    @classmethod
+    def resolve(cls, host: str, allowed_hosts: Sequence[str] = ()) -> "Access":
+        """Look `host` up. A token that is too weak for it is refused before anything is opened."""
+        host = host.strip("[]")
+        try:
+            # IPv4 sorts first, so that `localhost` is 127.0.0.1 on every system.
+            address = min(socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))[4][0]
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"{host!r} is neither an address nor a known name.") from error
+        if wrong := [name for name in allowed_hosts if not name or "/" in name]:
+            raise UsageError(f"{wrong[0]!r} is not a host's name, such as faces.example.org.")
+        access = cls(host, ipaddress.ip_address(address), allowed_hosts)
+        access.token()
+        return access
+
+    def token(self) -> str | None:
+        """The fixed token. Only a server for this machine alone may have a weak one, or none."""
+        is_private = self.address.is_loopback and not self.allowed_hosts
+        return fixed_token() if is_private else strong_token()
+
+    def netloc(self, port: int) -> str:
+        """The host and the port, as in a URL."""
+        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+
+    def hosts(self, port: int) -> list[str] | None:
+        """What Host may be. Other machines know this one by names that it cannot list."""
+        if not (self.address.is_loopback or self.allowed_hosts):
+            return None
+        return [self.netloc(port), f"127.0.0.1:{port}", f"localhost:{port}", *self.allowed_hosts]
+
+
+def serve(gallery: Gallery, access: Access, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the link, with the token unless that is fixed."""
+    with _listen(access, port) as listener:
+        fixed, port = access.token(), listener.getsockname()[1]
+        token = fixed or secrets.token_urlsafe(24)
+        config = uvicorn.Config(
+            guarded_app(gallery, token, access.hosts(port)),
+            access_log=False,  # It would show the token.
+            log_level="warning",
+            ws="none",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        announce(f"http://{access.netloc(port)}/{'' if fixed else f'?token={token}'}")
         uvicorn.Server(config).run([listener])
 
 
-def _app(gallery: Gallery) -> FastAPI:
-    @asynccontextmanager
-    async def few_threads(_: FastAPI) -> AsyncIterator[None]:
-        current_default_thread_limiter().total_tokens = 2 * cores()
-        yield
-
-    # FastAPI's own documentation pages load their scripts from other hosts.
-    app = FastAPI(
-        title="mien", version=version("mien"), docs_url=None, redoc_url=None, lifespan=few_threads
-    )
-    documented_token = [Depends(HTTPBearer(auto_error=False))]
-    routers = (
-        api.photos_router(gallery),
-        api.faces_router(gallery),
-        api.archive_router(Archive(gallery)),
-        api.people_router(gallery),
-        api.groups_router(Archive(gallery)),
-    )
-    for router in routers:
-        app.include_router(router, prefix="/api", dependencies=documented_token)
-    for kind in (MienError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _error_response)
-
-    html, policy = _page()
-
-    @app.get("/", include_in_schema=False)
-    @app.get("/docs", include_in_schema=False)
-    async def page() -> HTMLResponse:
-        return HTMLResponse(html, headers={"Content-Security-Policy": policy})
-
-    return app
-
-
-async def _error_response(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code)
-    if isinstance(error, RequestValidationError):
-        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return JSONResponse({"error": "; ".join(faults)}, 422)
-    status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
-    return JSONResponse({"error": str(error)}, status)
-
-
-def _page() -> tuple[str, str]:
-    """The page with its style and script inside, and a policy under which nothing else runs."""
-    html, style, script = (
-        files("mien.web").joinpath(f"page.{kind}").read_text(encoding="utf-8")
-        for kind in ("html", "css", "js")
-    )
-
-    def allowed(text: str) -> str:
-        return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
-
-    policy = (
-        f"default-src 'none'; style-src {allowed(style)}; script-src {allowed(script)}; "
-        "img-src 'self' blob: data:; connect-src 'self'; frame-ancestors 'none'; "
-        "base-uri 'none'; form-action 'none'"
-    )
-    return html.replace("/* page.css */", style).replace("/* page.js */", script), policy
+def _listen(access: Access, port: int) -> socket.socket:
+    address, is_ipv6 = access.address, access.address.version == 6
+    try:
+        listener = socket.create_server(
+            (str(address), port),
+            family=socket.AF_INET6 if is_ipv6 else socket.AF_INET,
+            dualstack_ipv6=is_ipv6 and address.is_unspecified and socket.has_dualstack_ipv6(),
+        )
+    except OSError as error:
+        raise MienError(
+            f"Port {port} cannot be used ({error.strerror}). Try --port 0, or another --host."
+        ) from error
+    # Small answers would otherwise wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
