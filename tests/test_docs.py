@@ -29,6 +29,9 @@ NOT_RUN = {
     'pip install ".[test]"': "so does .ci/run",
     'pip install ".[web]"': "so does .ci/run",
     "pytest": "this is it",
+    "sudo caddy run --config Caddyfile": "needs a public name",
+    "sudo cp mien.service /etc/systemd/system": "changes the system",
+    "sudo systemctl enable --now mien": "changes the system",
     "mien watch 0 -g people.mien --json --events": "needs a camera",
     "MIEN_DATA=path/to/data MIEN_MODELS=path/to/models python benchmarks/figures.py": "too slow",
     'python examples/vector_database.py "$DATABASE" examples/people examples/visitors': (
