@@ -22,7 +22,7 @@ def test_the_readme_command_works_with_no_model_hub():
     assert len(rows) == 20
     assert all(name == (right_name(file) or "unknown") for file, name, *_ in rows)
     assert done.stderr.splitlines() == [
-        "The neural models are not on disk and could not be downloaded: using classic.",
+        "The neural models are not on disk and could not be downloaded: using robust.",
         "20 photos, 20 faces, 14 named.",
     ]
 

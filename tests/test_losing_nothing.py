@@ -277,6 +277,18 @@ def test_a_gallery_on_the_offline_fallback_says_when_neural_is_at_hand(tmp_path,
     assert "rebuild" not in run("identify", probe, *gallery).stderr
 
 
+def test_a_gallery_that_once_fell_back_to_classic_stays_classic(tmp_path, request):
+    with mien.Gallery(path := tmp_path / "g", method="classic") as gallery:
+        gallery.enroll("Ada", PEOPLE / "s12")
+        with gallery.store.upkeep():
+            gallery.store.set_method(gallery.stored_method(), is_fallback=True)
+    run("enroll", PEOPLE / "s06", "--name", "Bob", "-g", path)
+    run("rebuild", "-g", path)
+    request.getfixturevalue("models")
+    done = run("identify", VISITORS / "s12-5.png", "-g", path)
+    assert "Ada" in done.stdout and "uses classic only because" in done.stderr
+
+
 def test_a_cropped_scan_of_enrolled_photos_enrols_none_twice(method):
     with mien.Gallery(method=method) as gallery:
         gallery.enroll("Ada", PEOPLE / "s12", cropped=True)

@@ -86,7 +86,7 @@ def test_an_unreachable_hub_costs_one_line(monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{unanswered.getsockname()[1]}")
         monkeypatch.delenv("HF_HUB_OFFLINE")
         (line,) = run("verify", PHOTO, PHOTO).stderr.splitlines()
-    assert line.endswith("using classic.")
+    assert line.endswith("using robust.")
 
 
 def test_a_method_that_was_asked_for_is_never_swapped():

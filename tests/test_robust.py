@@ -4,18 +4,22 @@ import logging
 import shutil
 import subprocess
 import sys
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import PEOPLE, VISITORS, records, run
 from PIL import Image
 
-from mien import aam
+from mien import Gallery, aam
 from mien.aam.settings import SHIPPED
+from mien.archive import Archive
 from mien.media.photo import Photo
 from mien.methods import get_method, robust
 from mien.methods.contracts import TemplateMatcher
 from mien.pipeline.landmarks import fit_all
+from mien.types import FAIR_QUALITY
 
 FACE = VISITORS / "s12-5.png"
 NOISE = np.random.default_rng(0).integers(0, 256, (112, 92, 3), np.uint8)
@@ -71,7 +75,9 @@ def test_a_failed_fit_falls_back_to_the_eyes_with_one_notice(caplog, monkeypatch
         (face,), _ = (method.faces(photo, cropped=True) for _ in range(2))
     assert ["aligned by their eyes" in message for message in caplog.messages] == [True]
     assert np.allclose(face.eyes, get_method("classic").detector.whole(photo).eyes)
-    assert np.linalg.norm(method.embedder.embed(photo, face).embedding) == pytest.approx(1)
+    embedded = method.embedder.embed(photo, face)
+    assert np.linalg.norm(embedded.embedding) == pytest.approx(1)
+    assert embedded.ceiling < FAIR_QUALITY
 
 
 @pytest.mark.parametrize(("describer", "kept"), [("classic", 1), ("geometry", 0)])
@@ -82,7 +88,17 @@ def test_a_recipe_keeps_an_unfitted_face_unless_it_needs_the_points(tmp_path, de
 def test_a_usual_crop_is_fitted_and_a_tight_one_taken_as_it_stands():
     method, tight = get_method("robust"), np.array(Image.open(FACE))[38:106, 14:78]
     assert method.faces(Photo(FACE), cropped=True)[0].eyes_found
-    assert not method.faces(Photo(tight), cropped=True)[0].eyes_found
+    (face,) = method.faces(Photo(tight), cropped=True)
+    assert not face.eyes_found and method.embedder.embed(Photo(tight), face).ceiling == 1
+
+
+def test_people_who_are_turned_too_far_to_fit_are_not_grouped_together(shared):
+    photos = sorted(shared.glob("data/pointing04/*/*[+-]0[+-][034]*.jpg"))
+    with Gallery(method="robust") as gallery:
+        reports = Archive(gallery).scan(photos)
+    groups = [(f.group, Path(r.file).parent) for r in reports for f in r.faces if f.group]
+    pairs = [a == b for (one, a), (other, b) in combinations(groups, 2) if one == other]
+    assert len(pairs) > 100 and np.mean(pairs) > 0.95
 
 
 def test_yale_b_crops_are_fitted_from_the_eyes_of_a_tight_crop(shared, tmp_path):

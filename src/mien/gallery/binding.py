@@ -75,7 +75,7 @@ class Binding:
         self.is_fallback = bool(stored.is_fallback)
         if self.is_fallback and not self._told:
             self._told = True
-            self._tell_of_neural()
+            self._tell_of_neural(method)
         rate_old_faces(self.store, ready_method(method))
         return method
 
@@ -139,11 +139,13 @@ class Binding:
                 self.store.set_fit(None)
                 settle(self.store, method)
 
-    def _tell_of_neural(self) -> None:
+    def _tell_of_neural(self, method: Method) -> None:
         with suppress(MienError):
             if all(model.path.is_file() for model in files.in_use()):
                 log.warning(
-                    "%s uses classic only because the neural models could not be downloaded. They "
+                    "%s uses %s only because the neural models could not be downloaded. They "
                     "are here now: run `mien rebuild -g %s --method neural`.",
-                    *[self.store.label] * 2,
+                    self.store.label,
+                    method.name,
+                    self.store.label,
                 )

@@ -48,7 +48,7 @@ def verify(
     if chosen.pairwise is not chosen:
         raise UsageError(
             f"{chosen.name} learns from a gallery of several people, so it cannot compare two "
-            "photos alone. Use neural or classic, or enrol people and identify."
+            "photos alone. Use neural, robust or classic, or enrol people and identify."
         )
 
     def main_faces(labelled: tuple[str, Source]) -> list[AnalysedFace]:

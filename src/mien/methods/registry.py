@@ -72,8 +72,8 @@ def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> "Meth
     except ModelUnavailableError:
         if asked:
             raise
-        log.warning("The neural models are not on disk and could not be downloaded: using classic.")
-        return ready_method("classic")
+        log.warning("The neural models are not on disk and could not be downloaded: using robust.")
+        return ready_method("robust")
     return method
 
 

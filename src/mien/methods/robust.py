@@ -21,7 +21,7 @@ from mien.media.photo import Photo, grey
 from mien.methods import classic
 from mien.methods.alignment import SIZE
 from mien.methods.contracts import Embedded, Embedder, Method
-from mien.methods.recipes.appearance import FittingDetector, portrait_of
+from mien.methods.recipes.appearance import FittingDetector, Modelled, portrait_of
 from mien.types import FAIR_QUALITY, SHARP_QUALITY
 
 # Faces of one shape are more alike, so less blur makes an average face of a lone person. With that,
@@ -38,6 +38,8 @@ _YAWS, _FAR_SHARES = (8, 30), (0, 0.7)
 _SEAM_CELLS = 1.5
 # A face at these yaws is frontal, nearly so, and turned.
 _QUALITY_YAWS = 8, 15, 25
+# Fits mostly fail on faces that are turned far, and those resemble each other whoever they show.
+_UNFITTED_QUALITY = 0.65
 # With eyes this many times as far apart as usual, a crop has cut off the face's outline.
 _TIGHT_CROP = 1.2
 # A fit this much smaller than usual is believed only if it is clearly like a face.
@@ -59,7 +61,8 @@ class _Detector(FittingDetector):
         scale = np.ptp(fit.eyes[:, 0]) / np.ptp(face.eyes[:, 0])
         if scale > _TIGHT_CROP:
             fit = replace(fit, reason="the crop cuts off its outline")
-        elif scale < _LOOSE_CROP and fit.likeness < _CLEAR_LIKENESS:
+            return replace(self._shaped(face, fit, face.eyes), doubtful=False)
+        if scale < _LOOSE_CROP and fit.likeness < _CLEAR_LIKENESS:
             fit = replace(fit, reason="the fit shrank onto a part of it")
         return self._shaped(face, fit, face.eyes)
 
@@ -88,6 +91,8 @@ class ShapeFreeEmbedder(Embedder):
         yaw = own.angles[0]
         grid += _mirror_shares(yaw, grid.shape[-1]) * (gabor.mirrored(grid) - grid)
         ceiling = np.interp(abs(yaw), _QUALITY_YAWS, (1, SHARP_QUALITY, FAIR_QUALITY))
+        if isinstance(face, Modelled) and face.doubtful:
+            ceiling = _UNFITTED_QUALITY
         return Embedded(unit(grid.ravel()), crop.round().astype(np.uint8), ceiling=float(ceiling))
 
 

@@ -28,9 +28,13 @@ _GEOMETRY_IMPOSTORS = ImpostorPrior(centre=0.0, spread=0.3, tail=0.006)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Modelled(Detection):
+class Modelled(Detection):
+    """A face from a `FittingDetector`."""
+
     shape: Shapes
     """With the face's `eyes` at -1 and 1, so that it follows when a tracker moves them."""
+    doubtful: bool
+    """Whether the fit failed, so that the face may be turned though its shape is not."""
 
 
 def fit_face(model: AAM, photo: Photo, face: Detection, cropped: bool) -> tuple[Fit, Array]:
@@ -69,7 +73,7 @@ class FittingDetector(Detector):
         face = self.detector.whole(photo)
         return self._shaped(face, *fit_face(self.model, photo, face, True))
 
-    def _shaped(self, face: Detection, fit: Fit, start: Array) -> Detection:
+    def _shaped(self, face: Detection, fit: Fit, start: Array) -> Modelled:
         if fit.converged:
             eyes, found, confidence = fit.eyes, True, face.confidence
             shape = aligned_to(np.array([-1, 1]), as_complex(fit.eyes), as_complex(fit.points))
@@ -78,7 +82,8 @@ class FittingDetector(Detector):
             shape = 2 * self.model.mean
             self._tell(fit)
         points = np.vstack([eyes, face.points[2:]])
-        return _Modelled(face.box, points, confidence, found, face.typical_eyes, shape=shape)
+        placed = face.box, points, confidence, found, face.typical_eyes
+        return Modelled(*placed, shape=shape, doubtful=not fit.converged)
 
     def _tell(self, fit: Fit) -> None:
         """Only the first failure is a notice, since a video may have one in every frame."""
@@ -90,7 +95,7 @@ class FittingDetector(Detector):
 
 def portrait_of(model: AAM, photo: Photo, face: Detection) -> Portrait:
     """An upright crop of a face from a `FittingDetector`, with its points."""
-    assert isinstance(face, _Modelled)
+    assert isinstance(face, Modelled)
     crop = Crop.at(photo, as_complex(face.eyes))
     return Portrait(model, crop.pixels, as_points(SCALE / 2 * face.shape + CENTRE))
 
