@@ -22,7 +22,7 @@ from PIL import Image
 
 import mien
 from mien._core.geometry.boxes import iou
-from mien.media.video import read_file
+from mien.media.video.files import read_file
 from mien.models.files import in_use
 
 SHOT_FRAMES, SHOTS = 90, 10

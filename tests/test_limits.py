@@ -19,7 +19,7 @@ import mien
 from mien import aam, classify, edges, features, light, subspace
 from mien.aam.checks import checked_shapes
 from mien.media import photo
-from mien.media.video import read_file
+from mien.media.video.files import read_file
 from mien.methods.recipes.definition import read_recipe
 from mien.models import cards, files
 

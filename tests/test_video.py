@@ -15,7 +15,7 @@ from PIL import Image
 
 import mien
 from mien.detect.detection import Detection
-from mien.media.video import Frame
+from mien.media.video.frames import Frame
 from mien.video.flow import Pyramid, View
 from mien.video.track import Observation, Track
 

@@ -30,6 +30,11 @@ from .types import Person as Person
 from .types import Report as Report
 from .types import Verdict as Verdict
 from .video.clips import enroll_clip as enroll_clip
-from .video.naming import Sighting as Sighting
+from .video.events import Event as Event
+from .video.events import Sighting as Sighting
+from .video.receivers.mqtt import Mqtt as Mqtt
+from .video.receivers.webhook import Webhook as Webhook
+from .video.several import WatchAll as WatchAll
+from .video.several import watch_all as watch_all
 from .video.watching import Watch as Watch
 from .video.watching import watch as watch

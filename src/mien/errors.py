@@ -60,6 +60,10 @@ class EndedEarlyError(VideoError):
     """A source gave some frames, and then broke off."""
 
 
+class LoginError(VideoError):
+    """A camera refused the user name or the password."""
+
+
 def needs_extra(what: str, extra: str) -> str:
     """This interpreter's pip sees the installed mien, wherever it came from, and adds to it."""
     command = f'{shlex.quote(sys.executable)} -m pip install "mien[{extra}]"'

@@ -23,6 +23,9 @@ _gallery = functools.partial(
     click.option, "--gallery", "-g", "path", type=FILE, help="The gallery file."
 )
 gallery, optional_gallery = _gallery(required=True), _gallery()
+known = click.option(
+    "--known", type=FOLDER, metavar="PEOPLE", help="Use PEOPLE/<name>/<photos>, and store nothing."
+)
 photos = click.argument("photos", nargs=-1, required=True)
 method = click.option(
     "--method", metavar="M", help="See `mien methods`. By default the gallery's, or neural."

@@ -6,20 +6,15 @@ import click
 
 import mien
 from mien.cli import options
+from mien.cli.known import known_people
 from mien.cli.reports import drawn, finish, output_format, print_reports
 from mien.cli.terminal import notice, print_json, progress_bar
-from mien.errors import FaceError, UsageError
 
 
 @click.command()
 @options.photos
 @options.optional_gallery
-@click.option(
-    "--known",
-    type=options.FOLDER,
-    metavar="PEOPLE",
-    help="Use PEOPLE/<name>/<photos>, and store nothing.",
-)
+@options.known
 @options.method
 @options.cropped
 @options.false_alarms
@@ -40,26 +35,21 @@ def identify(
     scheduler: str | None,
 ) -> None:
     """Name the faces in photos, or in folders of them."""
-    if (path is None) == (known is None):
-        raise UsageError("Give either -g FILE or --known PEOPLE.")
     form = output_format(as_json, as_csv)
-    with mien.Gallery(path, method=method, create=False) as people:
-        if known:
-            with progress_bar("Enrolling") as progress:
-                people.enroll_folder(known, cropped=cropped, progress=progress, scheduler=scheduler)
-            if not people.people():
-                raise FaceError(f"Nobody could be enrolled from {known}/<name>/<photos>.")
-        with progress_bar("Identifying") as progress:
-            reports = people.identify_all(
-                photos,
-                cropped=cropped,
-                false_alarms=false_alarms,
-                progress=progress,
-                scheduler=scheduler,
-            )
-            counts = print_reports(drawn(reports, photos, draw), form, naming=True)
+    with (
+        known_people(path, known, method, cropped=cropped, scheduler=scheduler) as people,
+        progress_bar("Identifying") as progress,
+    ):
+        reports = people.identify_all(
+            photos,
+            cropped=cropped,
+            false_alarms=false_alarms,
+            progress=progress,
+            scheduler=scheduler,
+        )
+        counts = print_reports(drawn(reports, photos, draw), form, naming=True)
     if counts["failed"]:
-        from mien.media.video import is_video
+        from mien.media.video.files import is_video
 
         if any(map(is_video, photos)):
             notice("For a video, use `mien watch`.")

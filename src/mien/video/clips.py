@@ -9,7 +9,7 @@ from mien.errors import EndedEarlyError, FaceError, VideoError
 from mien.faces.analysis import analyse_crop
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
-from mien.media.video import read_file
+from mien.media.video.files import read_file
 from mien.methods.contracts import Method
 from mien.types import Enrolment
 from mien.video.track import PLAINLY_ANOTHER, SAME_WITHOUT_FLOW, Observation, Track, gap, margin

@@ -16,7 +16,7 @@ from mien._core.geometry.warp import inverse, placing, scale_of, similarity, tra
 from mien._core.linalg import Array
 from mien.detect.detection import Detection
 from mien.media.photo import Photo, Pixels
-from mien.media.video import Frame
+from mien.media.video.frames import Frame
 
 # Lengths are pixels of the patch.
 _SIDE, _FACE = 88, 48
@@ -45,7 +45,7 @@ class Pyramid:
         halvings = max(0, math.ceil(math.log2(face.size / _FACE / math.sqrt(2))))
         levels = self._levels
         if not levels:
-            levels.append(np.asarray(cv2.cvtColor(self._frame.bgr, cv2.COLOR_BGR2GRAY)))
+            levels.append(self._frame.grey)
         while len(levels) <= halvings and min(levels[-1].shape) > 1:
             levels.append(np.asarray(cv2.resize(levels[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)))
         level = min(halvings, len(levels) - 1)

@@ -7,14 +7,12 @@ then, in ever smaller parts, among the chances that a track has to be named whil
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mien._core.linalg import Array
 from mien.gallery.gallery import Gallery
-from mien.gallery.index import outdone
+from mien.gallery.index import Index, outdone
 from mien.gallery.thresholds import check_false_alarms
 from mien.types import Candidate
 from mien.video.track import Observation, Track
@@ -22,22 +20,8 @@ from mien.video.track import Observation, Track
 _SIGHTINGS_A_STRANGER = 10
 # One new observation moves a mean of several little, so this many changes count as one chance.
 _CHANGES_A_CHANCE = 8
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """One face for as long as it was followed. Times are seconds from the source's start."""
-
-    name: str | None
-    """None for a stranger, and for a face that could not be judged."""
-    start: float
-    end: float
-    score: float | None
-    """The similarity to the closest person. None if no frame was good enough to judge."""
-
-    def to_json(self) -> dict[str, Any]:
-        """The record that `--json` prints."""
-        return {"name": self.name, "start": self.start, "end": self.end, "score": self.score}
+# A face that this share of strangers would outscore may be someone enrolled, seen badly.
+_MAY_BE_ENROLLED = 0.2
 
 
 class Namer:
@@ -45,11 +29,12 @@ class Namer:
         self._gallery, self._false_alarms = gallery, check_false_alarms(false_alarms)
         self.index = gallery.index()
 
+    def latest_index(self) -> Index:
+        """The gallery as it is now. `index` stays until the caller replaces it."""
+        return self._gallery.index()
+
     def match(self, observations: Sequence[Observation]) -> Candidate | None:
         """The closest person, if they are close enough."""
-        # People may come and go while a camera runs, but a rebuild makes other embeddings.
-        if (index := self._gallery.index()).method is self.index.method:
-            self.index = index
         best = self.closest(observations)
         return best if best and best.score >= self._threshold(observations, 1) else None
 
@@ -59,27 +44,28 @@ class Namer:
         scores = self._scores(observations)
         return Candidate(self.index.names[int(scores.argmax())], round(float(scores.max()), 4))
 
-    def announce(self, track: Track) -> Sighting | None:
-        """Update the name that a live track shows. Gives the sighting so far if that is news."""
+    def is_plainly_nobody(self, track: Track) -> bool:
+        """Whether a face is no closer to anyone enrolled than strangers often are."""
+        closest = self.closest(track.observations)
+        return closest is None or closest.score < self.index.calibration.usual(_MAY_BE_ENROLLED)
+
+    def announce(self, track: Track) -> None:
+        """Update the name that a live track shows."""
         before, track.announced = track.announced, None
         if not self._may_bear(track):
-            return None
-        if before == track.name:
-            track.announced = before
-            return None
+            return
         chance = 1 + (track.changes - 1) // _CHANGES_A_CHANCE
-        if track.score < self._threshold(track.observations, chance * (chance + 1)):
-            return None
-        track.announced = track.name
-        return self._sighting(track, track.name)
+        chances = chance * (chance + 1)
+        if before == track.name or track.score >= self._threshold(track.observations, chances):
+            track.announced = track.name
 
-    def verdict(self, track: Track) -> Sighting:
-        """The last word on a track that has ended."""
+    def verdict(self, track: Track) -> str | None:
+        """The last word on the name of a track that has ended."""
         track.match = self.match(track.observations)
         name = track.name if self._may_bear(track) else None
         for other in track.beside:
             other.barred.update([name] if name else [])
-        return self._sighting(track, name)
+        return name
 
     def _may_bear(self, track: Track) -> bool:
         """Of faces that were seen together, only the closest may have a name."""
@@ -102,8 +88,3 @@ class Namer:
         share = max(1e-9, self._false_alarms / _SIGHTINGS_A_STRANGER / chances)
         quality = np.mean([observation.quality for observation in observations], keepdims=True)
         return float(self.index.thresholds(share, self._scores(observations)[None], quality)[0])
-
-    def _sighting(self, track: Track, name: str | None) -> Sighting:
-        best = self.closest(track.observations)
-        score = best.score if best else None
-        return Sighting(name, round(track.start, 3), round(track.end, 3), score)

@@ -15,8 +15,6 @@ log = logging.getLogger("mien")
 _TRACKS_TO_ENROL = 3
 _MOST_PENDING = 100
 _OBSERVATIONS_A_TRACK = 2
-# A face that this share of strangers would outscore may be someone enrolled, seen badly.
-_MAY_BE_ENROLLED = 0.2
 
 
 @dataclass(eq=False)
@@ -35,8 +33,8 @@ class Learner:
 
     def meet(self, track: Track) -> None:
         """Take a track that has ended with no name."""
-        index, closest = self._namer.index, self._namer.closest(track.observations)
-        if closest and closest.score >= index.calibration.usual(_MAY_BE_ENROLLED):
+        index = self._namer.index
+        if not self._namer.is_plainly_nobody(track):
             return
         if not (observations := pictures(index.method, track.observations, _OBSERVATIONS_A_TRACK)):
             return

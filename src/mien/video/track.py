@@ -1,6 +1,7 @@
 """What is known of one face while it is followed."""
 
 import math
+import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -74,6 +75,10 @@ class Track:
     barred: set[str] = field(default_factory=set)
     """The names that such tracks have left with."""
     announced: str | None = None
+    """The name that it shows now."""
+    told: set[str | None] = field(default_factory=set)
+    """The names that events have given it, with None for a stranger."""
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
     def name(self) -> str | None:

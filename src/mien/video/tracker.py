@@ -12,9 +12,9 @@ import numpy as np
 from mien._core.geometry.boxes import iou, same_place
 from mien.detect.detection import Detection
 from mien.faces.analysis import Request, analyse_face
-from mien.faces.crops import ENROLLED_SIDE
+from mien.faces.crops import ENROLLED_SIDE, cut
 from mien.media.photo import Photo
-from mien.media.video import Frame
+from mien.media.video.frames import Frame
 from mien.methods.contracts import Method
 from mien.types import FAIR_QUALITY, Candidate
 from mien.video.flow import Pyramid, View
@@ -46,10 +46,10 @@ class Tracker:
         observations_kept: int = 8,
         cropping: bool = False,
     ) -> None:
-        """`cropping` keeps the picture of each observation, to enrol it."""
+        """`cropping` keeps the picture of each observation."""
         self._method, self._match = method, match
         self._observations_kept = observations_kept
-        self._request = Request(crop_side=ENROLLED_SIDE if cropping else None)
+        self._cropping = cropping
         self._surveyed = self._hurried = -math.inf
         self._urgent = False
         self.tracks: list[Track] = []
@@ -71,7 +71,14 @@ class Tracker:
         return self._close([t for t in self.tracks if time - t.end > _TIME_TO_REJOIN])
 
     def finish(self) -> list[Track]:
+        """End every track. The next frame, if there is one, starts afresh."""
+        self._surveyed = -math.inf
         return self._close(self.tracks)
+
+    def rematch(self) -> None:
+        """Match every track again, after the gallery has changed."""
+        for track in self.tracks:
+            track.match = self._match(track.observations)
 
     def visible(self) -> list[Track]:
         return [track for track in self.tracks if track.visible]
@@ -123,12 +130,12 @@ class Tracker:
         return owner
 
     def _observe(self, time: float, photo: Photo, view: View) -> Observation | None:
-        seen = analyse_face(self._method, photo, view.face, self._request)
+        seen = analyse_face(self._method, photo, view.face, Request())
         if seen.embedding is None:
             return None
-        return Observation(
-            time, view, seen.embedding, seen.quality, seen.quality_issue is not None, seen.crop
-        )
+        crop = cut(photo, view.face, False, ENROLLED_SIDE) if self._cropping else None
+        too_poor = seen.quality_issue is not None
+        return Observation(time, view, seen.embedding, seen.quality, too_poor, crop)
 
     def _fit(self, track: Track, observation: Observation | None, alone: bool) -> float:
         """Negative if the face that flow has led a track to may be someone else's."""
@@ -154,6 +161,8 @@ class Tracker:
             return
         for lost in self.tracks[::-1]:
             apart = lost.visible or lost in track.beside or gap(lost, track) > _LONGEST_GAP
+            # Listeners know each of two announced tracks by its own id.
+            apart |= bool(lost.told and track.told)
             if not apart and self._same(lost, track) and not self._replaced(lost, track):
                 self._absorb(track, lost)
 
@@ -189,6 +198,8 @@ class Tracker:
         track.detections += lost.detections
         track.changes += lost.changes
         track.announced = lost.announced or track.announced
+        if lost.told:
+            track.id, track.told = lost.id, lost.told
         self._keep(track, lost.observations)
 
     def _close(self, ended: list[Track]) -> list[Track]:
@@ -222,4 +233,4 @@ def _adds_nothing(view: View, latest: Observation | None, time: float) -> bool:
 def _is_real(track: Track) -> bool:
     """A face that is half hidden, or fading into another, looks like a stranger for a moment."""
     is_scrap = track.in_company and track.end - track.start < _SURVEY_INTERVAL
-    return track.name is not None or (track.sure and not is_scrap)
+    return bool(track.name or track.told) or (track.sure and not is_scrap)

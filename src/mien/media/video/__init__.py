@@ -1,0 +1,1 @@
+"""Frames from files, pipes, cameras and network streams, and video files from frames."""
