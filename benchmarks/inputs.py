@@ -58,10 +58,10 @@ def swaying(image, size, count, grain=2):
         yield cv2.add(frame, noise[i * 37 % 64 :][: size[1]], dtype=cv2.CV_8U)
 
 
-def clip(images, size, frames_each, path, **settings):
+def clip(images, size, frames_each, path, rate=FPS, **settings):
     """H.264 that cuts from one swaying picture to the next."""
     with av.open(path, "w") as file:
-        stream = file.add_stream("libx264", FPS, {"preset": "veryfast"} | settings)
+        stream = file.add_stream("libx264", rate, {"preset": "veryfast"} | settings)
         stream.codec_context.width, stream.codec_context.height = size
         for image in images:
             for frame in swaying(image, size, frames_each):

@@ -22,7 +22,6 @@ from pathlib import Path
 import av
 import inputs
 from common import MIEN, photos_by_person, print_table
-from inputs import FPS
 from PIL import Image
 
 import mien
@@ -30,7 +29,7 @@ import mien
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import HOST, Broker, Cameras, Web, wait_for
 
-SIZE, STREAMS = (1280, 720), 8
+SIZE, FPS, STREAMS = (1280, 720), 25, 8
 # As cameras send it: 2 Mbit/s, a key frame every 2 s, and no frames out of order.
 AS_A_CAMERA = {"g": str(2 * FPS), "bf": "0", "b": "2M", "sc_threshold": "0"}
 PEOPLE = photos_by_person("imm_frontal/*.jpg", lambda path: path.name[:2])
@@ -49,7 +48,7 @@ def filmed(folder, *names):
     """Four seconds of each person, or of an empty room for None."""
     room = Image.radial_gradient("L")
     pictures = [Image.open(PEOPLE[name][-1]) if name else room for name in names]
-    return inputs.clip(pictures, SIZE, 4 * FPS, folder / f"{names[-1]}.mp4", **AS_A_CAMERA)
+    return inputs.clip(pictures, SIZE, 4 * FPS, folder / f"{names[-1]}.mp4", FPS, **AS_A_CAMERA)
 
 
 @contextmanager

@@ -32,7 +32,12 @@ NOT_RUN = {
     "sudo caddy run --config Caddyfile": "needs a public name",
     "sudo cp mien.service /etc/systemd/system": "changes the system",
     "sudo systemctl enable --now mien": "changes the system",
-    "mien watch 0 -g people.mien --json --events": "needs a camera",
+    "mien watch 0 -g people.mien": "needs a camera",
+    "mien watch 'door=rtsp://admin:${DOOR}@door.lan/stream' yard=http://yard.lan/video "
+    "-g people.mien --csv": "test_streams.py runs it, with cameras",
+    "mien watch 0 -g people.mien --webhook http://hub.lan/faces --mqtt mqtt://hub.lan": (
+        "test_events.py runs it, with receivers"
+    ),
     "MIEN_DATA=path/to/data MIEN_MODELS=path/to/models python benchmarks/figures.py": "too slow",
     'python examples/vector_database.py "$DATABASE" examples/people examples/visitors': (
         "test_embed.py runs it, with a database"

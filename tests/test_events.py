@@ -45,7 +45,7 @@ def test_arrivals_are_told_while_they_last(enrolled, method):
     known, stranger = (one.id for one in seen)
     assert kinds == [("named", known), ("stranger", stranger), ("left", known), ("left", stranger)]
     assert events[0][1] < 0.3
-    assert 1 <= events[1][1] - seen[1].start < 2
+    assert 0.8 <= events[1][1] - seen[1].start < 2
 
 
 def test_a_brief_stranger_is_told_of_before_they_leave(enrolled):

@@ -15,7 +15,7 @@ from mien.video.track import Track
 log = logging.getLogger("mien")
 
 # In seconds. Someone who is enrolled is often named only once they turn or come closer.
-_WAIT_FOR_PLAIN_STRANGER, _WAIT_FOR_DOUBTFUL_FACE = 1, 3
+_WAIT_FOR_PLAIN_STRANGER, _WAIT_FOR_DOUBTFUL_FACE = 0.85, 3
 
 
 class Announcer:
