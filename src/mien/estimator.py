@@ -1,5 +1,6 @@
 """Saving and loading what an estimator has learnt, without pickle."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -19,7 +20,8 @@ def state(estimator: Any) -> State:
     """Collect what an estimator has learnt, as arrays that `numpy.savez` stores without pickle.
 
     Args:
-        estimator: A fitted estimator of mien's, or a scikit-learn pipeline of them.
+        estimator: A fitted estimator of mien's, a scikit-learn pipeline of them, or one of the
+            models that `rebuild` takes.
 
     Returns:
         The learnt attributes by name, without the settings. The values of a pipeline's step, or of
@@ -28,7 +30,7 @@ def state(estimator: Any) -> State:
     parts = estimator.named_steps if isinstance(estimator, Pipeline) else _learnt(estimator)
     arrays: State = {}
     for name, part in parts.items():
-        if isinstance(part, BaseEstimator):
+        if isinstance(part, BaseEstimator) or dataclasses.is_dataclass(part):
             arrays |= {f"{name}/{inner}": value for inner, value in state(part).items()}
         elif not isinstance(estimator, Pipeline):
             value = np.asarray(part)
@@ -54,8 +56,45 @@ def restore(estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]) -> AnyEs
         if not _is_learnt(name):
             raise UsageError(f"{path!r} is not the name of a learnt value.")
         owner = functools.reduce(_part, parts, estimator)
-        setattr(owner, name, value.item() if value.ndim == 0 else value)
+        setattr(owner, name, _plain(value))
     return estimator
+
+
+def rebuild(
+    kind: type[AnyEstimator], state: Mapping[str, NDArray[Any]], normaliser: Any = None
+) -> AnyEstimator:
+    """Build a model that is no scikit-learn estimator from its learnt values.
+
+    Args:
+        kind: Its class: `CombinedModel`, `CommonShape` or `EyeSearch`.
+        state: The result of `state`, or the file that `numpy.load` opens.
+        normaliser: A light normaliser with the settings of the model's own, if it had one.
+
+    Returns:
+        The model, ready for use.
+
+    Raises:
+        UsageError: The values are not those of such a model, or it needs a `normaliser`.
+    """
+    values: list[Any] = []
+    for field in dataclasses.fields(kind):  # type: ignore[arg-type]
+        prefix = f"{field.name}/"
+        part = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+        if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
+            values.append(rebuild(field.type, part, normaliser))
+        elif field.name == "normaliser":
+            if bool(part) == (normaliser is None):
+                raise UsageError(f"The model was saved with {'a' if part else 'no'} normaliser.")
+            values.append(restore(clone(normaliser), part) if part else None)
+        elif field.name in state:
+            values.append(_plain(state[field.name]))
+        else:
+            raise UsageError(f"The values lack {field.name!r}, so they are of another model.")
+    return kind(*values)
+
+
+def _plain(value: NDArray[Any]) -> Any:
+    return value.item() if value.ndim == 0 else value
 
 
 def _is_learnt(name: str) -> bool:
@@ -63,6 +102,9 @@ def _is_learnt(name: str) -> bool:
 
 
 def _learnt(estimator: object) -> dict[str, Any]:
+    if dataclasses.is_dataclass(estimator):
+        fields = {f.name: getattr(estimator, f.name) for f in dataclasses.fields(estimator)}
+        return {name: value for name, value in fields.items() if value is not None}
     return {name: value for name, value in vars(estimator).items() if _is_learnt(name)}
 
 
