@@ -25,6 +25,29 @@ INNER = slice(27, None)  # Yale B's crops cut off the jaw and the brows.
 FIVE = [31, 36, 67, 48, 54]
 
 
+def menpofit(training, testing, probes, folder):
+    """Its points and times under its name, or nothing if it is not installed."""
+    if not (python := os.environ.get("MENPOFIT_PYTHON")):
+        print("MENPOFIT_PYTHON is not set, so menpofit is left out.")
+        return {}
+    job = {
+        "training": [(str(face.photo), face.points.tolist()) for face in training],
+        "probes": [(str(f.photo), p.eyes.tolist()) for f, p in zip(testing, probes, strict=True)],
+    }
+    (folder / "job").write_text(json.dumps(job))
+    script = Path(__file__).with_name("aam_menpofit.py")
+    subprocess.run([python, "-W", "ignore", script, folder / "job", folder / "out"], check=True)
+    return {"menpofit, IGO": json.loads((folder / "out").read_text())}
+
+
+def mean_error(probes, points):
+    return f"{np.mean(list(map(appearance.Probe.error, probes, np.array(points)))):.2f}%"
+
+
+def frontal_halves():
+    return (appearance.seen_from(f, appearance.FRONTAL) for f in appearance.halves(DATA / "muct"))
+
+
 def beside_menpofit(training, testing, folder):
     for file in [*(face.photo for face in training), *(DATA / "muct").glob("*.csv")]:
         (folder / file.name).symlink_to(file.resolve())
@@ -39,22 +62,12 @@ def beside_menpofit(training, testing, folder):
     ours = {"points": points, "train": seconds, "fit": time.perf_counter() - began, "batch": batch}
     results = {f"mien (training took {memory:.0f} MB)": ours}
 
-    if python := os.environ.get("MENPOFIT_PYTHON"):
-        job = {
-            "training": [(str(face.photo), face.points.tolist()) for face in training],
-            "probes": [(f, probe.eyes.tolist()) for f, probe in zip(files, probes, strict=True)],
-        }
-        (folder / "job").write_text(json.dumps(job))
-        script = Path(__file__).with_name("aam_menpofit.py")
-        subprocess.run([python, "-W", "ignore", script, folder / "job", folder / "out"], check=True)
-        results["menpofit, IGO"] = json.loads((folder / "out").read_text())
-    else:
-        print("MENPOFIT_PYTHON is not set, so menpofit is left out.")
+    results |= menpofit(training, testing, probes, folder)
 
     def row(name, result):
-        error = np.mean(list(map(appearance.Probe.error, probes, np.array(result["points"]))))
+        error = mean_error(probes, result["points"])
         each = f"{1000 * result['fit'] / len(probes):.1f} ms"
-        return name, f"{error:.2f}%", f"{result['train']:.1f} s", each, f"{result['batch']:.2f} s"
+        return name, error, f"{result['train']:.1f} s", each, f"{result['batch']:.2f} s"
 
     header = ["MUCT frontal", "Error", f"Train on {len(training)}", "A fit", f"{len(files)} photos"]
     print_table(header, [row(*item) for item in results.items()])
@@ -104,8 +117,7 @@ def real_side_light(models):
 
 
 if __name__ == "__main__":
-    first, others = appearance.halves(DATA / "muct")
-    training, testing = (appearance.seen_from(f, appearance.FRONTAL) for f in (first, others))
+    training, testing = frontal_halves()
     with tempfile.TemporaryDirectory() as scratch:
         default = beside_menpofit(training, testing, Path(scratch))
     names = ("Plain grey", "Ratio image", "Histogram fitting", "Light model")

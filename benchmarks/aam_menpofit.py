@@ -27,13 +27,14 @@ def cloud(points):
 
 
 def main(job, result):
-    began, images = time.perf_counter(), []
+    began, cpu, images = time.perf_counter(), time.process_time(), []
     for file, points in job["training"]:
         image = read(file)
         image.landmarks["face"] = cloud(points)
         images.append(image.crop_to_landmarks_proportion(0.3))
     model = HolisticAAM(images, "face", holistic_features=igo, diagonal=150, scales=(0.5, 1))
     fitter = LucasKanadeAAMFitter(model, WibergInverseCompositional, [5, 20], [30, 150])
+    cpu = time.process_time() - cpu
     trained, mean, fits, fitting = time.perf_counter(), fitter.reference_shape, [], 0
     for file, eyes in job["probes"]:
         start = AlignmentSimilarity(PointCloud(mean.points[PUPILS]), cloud(eyes)).apply(mean)
@@ -42,7 +43,7 @@ def main(job, result):
         fitting += time.perf_counter() - before
         fits.append(fit.final_shape.points[:, ::-1].tolist())
     times = {"train": trained - began, "fit": fitting, "batch": time.perf_counter() - trained}
-    result.write_text(json.dumps({"points": fits, **times}))
+    result.write_text(json.dumps({"points": fits, "cpu": cpu, **times}))
 
 
 if __name__ == "__main__":

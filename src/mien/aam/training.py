@@ -36,6 +36,9 @@ _MOST_RELIT = 400
 _MOST_DETECTED = 24
 _START_TURN, _START_SHIFT = 0.06, 0.06
 _LAMPS = 200
+# A short training could not use more than one lamp, and one detected face, for so many trials.
+_TRIALS_A_LAMP, _TRIALS_A_DETECTION = 8, 20
+_LEAST_LAMPS, _LEAST_DETECTED, _LEAST_VIEWS = 2 * LIGHT_MODES, 5, 50
 _IDENTITY_MODES = 30
 
 
@@ -76,7 +79,8 @@ def train(
         log.info("Learning from %d photos, spread over the %d.", _MOST_PHOTOS, len(marked))
         kept = spread_out(len(marked), _MOST_PHOTOS)
         marked, shapes = [marked[number] for number in kept], shapes[kept]
-    mean, eye_weights = _upright_mean(marked, shapes)
+    detected = int(np.clip(trials // _TRIALS_A_DETECTION, _LEAST_DETECTED, _MOST_DETECTED))
+    mean, eye_weights = _upright_mean(marked, shapes, detected)
     crops = list(ordered_map(lambda pair: _crop(*pair, mean), zip(marked, shapes, strict=True)))
     pixels = [crop.pixels for crop in crops]
     shapes = np.array([crop.from_photo(shape) for crop, shape in zip(crops, shapes, strict=True)])
@@ -95,10 +99,14 @@ def train(
     mean = aligned_to(EYES, eye_weights @ pose.frontal.mean, pose.frontal.mean)
 
     frame = Frame.around(mean, 28, 0.8)
-    shadings = random_lamps(frame, _LAMPS, random) if lights is None else read_lights(lights, frame)
+    lamps = int(np.clip(trials // _TRIALS_A_LAMP, _LEAST_LAMPS, _LAMPS))
+    shadings = random_lamps(frame, lamps, random) if lights is None else read_lights(lights, frame)
     appearance = _appearance(frame, pixels, shapes, shadings)
     judge = Sampler(Settings(light="none"), Frame.around(mean, 22, 0.05), np.zeros(0))
     edges = judge.maps([pyramid(image, "grey") for image in pixels], shapes).mean(axis=0)
+    if settings.update == "cascade":  # It reads one view a trial, so more would go unused.
+        used = spread_out(len(pixels), max(trials - _MOST_RELIT, trials // 2, _LEAST_VIEWS))
+        pixels, shapes, photos = [pixels[number] for number in used], shapes[used], photos[used]
     views = _views(settings, pixels, shapes, photos, appearance, shadings, random)
 
     tried = np.resize(random.permutation(len(views.shapes)), trials)
@@ -118,8 +126,8 @@ def train(
     return AAM(settings, eye_weights, whole, tuple(parts), judge, edges, appearance, pose)
 
 
-def _upright_mean(marked: Sequence[Marked], shapes: Shapes) -> tuple[Shapes, Array]:
-    """The mean shape with its eyes at `EYES`, and the weights that give the eyes."""
+def _upright_mean(marked: Sequence[Marked], shapes: Shapes, most: int) -> tuple[Shapes, Array]:
+    """The mean shape with its eyes at `EYES`, and the eyes' weights, from up to `most` photos."""
     mean, cascade = procrustes_mean(shapes), Cascade()
 
     def detected_eyes(number: int) -> list[Shapes]:
@@ -131,7 +139,7 @@ def _upright_mean(marked: Sequence[Marked], shapes: Shapes) -> tuple[Shapes, Arr
         own = [f for f in faces if (f.box[:2] < centre).all() and (centre < f.box[2:]).all()]
         return [aligned_to(mean, shape, as_complex(face.eyes)) for face in own]
 
-    sample = spread_out(len(marked), _MOST_DETECTED).tolist()
+    sample = spread_out(len(marked), most).tolist()
     detected = [eyes for found in ordered_map(detected_eyes, sample) for eyes in found]
     if not detected:
         raise DataError(
