@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from mien.archive import corrections
+from mien.archive import corrections, metadata
 from mien.archive.grouping import regroup
 from mien.archive.scan import gone, scan
+from mien.faces.batch import note_passed_over
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name
 from mien.gallery.records import Group as Group
@@ -40,7 +41,7 @@ class Archive:
         """Read the new and changed files, group their faces, and drop the photos that are gone.
 
         Args:
-            photos: The path of a photo or a folder, or a list of them.
+            photos: The path of a photo, a video or a folder, or a list of them.
             cropped: Whether each photo is one tightly cropped face.
             prune_folders: Whether to drop the photos of folders that are gone or empty too, which
                 is also how an unplugged disk looks.
@@ -48,7 +49,7 @@ class Archive:
             scheduler: The address of a Dask cluster to analyse the photos on.
 
         Returns:
-            A report for each photo, new or not, in input order.
+            A report for each photo and video, new or not, in input order.
         """
         store = self._store
         given = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
@@ -57,25 +58,28 @@ class Archive:
             item: root + item.label[len(os.fspath(path).rstrip(os.sep)) :]
             for path, root in zip(given, roots, strict=True)
             for item in inputs(path)
+            if item.expected or not item.label.lower().endswith(".xmp")
         }
         errors = scan(self._gallery, files, cropped, progress, scheduler)
         missing = gone(store, roots, set(files.values()), prune_folders)
-        if missing or store.is_unsettled():
+        keys = {item: path_digest(path) for item, path in files.items()}
+        readable = {keys[item]: path for item, path in files.items() if item not in errors}
+        described = metadata.read_changed(store, readable)
+        if missing or described or store.is_unsettled():
             with self._gallery.changing() as method:
+                metadata.record(store, described)
                 store.media.unlocate(missing)
                 store.media.tidy()
                 regroup(store, method)
                 store.set_unsettled(False)
         with store.transaction():
-            scanned, tagger = store.media.photos(), store.listing.tagger()
-            keys = {item: path_digest(path) for item, path in files.items()}
-            faces = store.listing.scanned_faces(filter(None, map(scanned.get, keys.values())))
+            scanned = store.media.photos()
+            listed = [item for item, key in keys.items() if item in errors or key in scanned]
+            reports = store.listing.reports([(i.label, scanned.get(keys[i])) for i in listed])
+        note_passed_over(len(files) - len(listed))
         return [
-            ScannedPhoto(item.label, error=str(errors[item]))
-            if item in errors
-            else ScannedPhoto(item.label, faces.get(scanned[key] or 0, ()), tagger=tagger)
-            for item, key in keys.items()
-            if item in errors or key in scanned
+            ScannedPhoto(item.label, error=str(errors[item])) if item in errors else report
+            for item, report in zip(listed, reports, strict=True)
         ]
 
     def groups(self, *, limit: int | None = None, offset: int = 0) -> list[Group]:
@@ -92,12 +96,13 @@ class Archive:
         return self._store.listing.groups(limit, offset)
 
     def find(
-        self, name: str | None, *, limit: int | None = None, offset: int = 0
+        self, name: str | None, *others: str, limit: int | None = None, offset: int = 0
     ) -> list[ScannedPhoto]:
-        """List the scanned photos of a person.
+        """List the scanned photos and videos of a person, or of several together.
 
         Args:
-            name: The person, or None for all photos that show a usable face.
+            name: The person, or None for all files that show a usable face.
+            others: More people, all of whom a file must show too.
             limit: The most photos to list.
             offset: The number of photos to pass over first.
 
@@ -106,12 +111,8 @@ class Archive:
         """
         check_page(limit, offset)
         with self._store.transaction():
-            person = None if name is None else self._store.people.get(name)
-            photos, tagger = (
-                self._store.listing.photos(person, limit, offset),
-                self._store.listing.tagger(),
-            )
-        return [ScannedPhoto(path, faces, tagger=tagger) for path, faces in photos]
+            people = [self._store.people.get(each) for each in (name, *others) if each is not None]
+            return self._store.listing.photos(people, limit, offset)
 
     def picture(self, face: int) -> bytes:
         """The crop of the `face` with this id, as a JPEG."""

@@ -7,6 +7,7 @@ import numpy as np
 from mien.faces.analysis import AnalysedFace
 from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.gallery.places import pair_by_place
+from mien.gallery.records import Kind
 from mien.gallery.storage.groups import State
 from mien.gallery.storage.media import path_digest
 from mien.gallery.storage.store import Store
@@ -23,9 +24,10 @@ class Reading:
     stamp: str
     cropped: bool
     digest: bytes | None
-    """None for a file that is no photo."""
+    """None for a file that is neither a photo nor a video."""
     faces: list[AnalysedFace] | None = None
     """None for content that is scanned already, under any path."""
+    kind: Kind = "photo"
 
 
 def record(store: Store, method: Method, file: Reading) -> None:
@@ -37,7 +39,7 @@ def record(store: Store, method: Method, file: Reading) -> None:
     elif file.digest and file.faces is not None:
         key = path_digest(file.path)
         faces = [f for f in file.faces if not store.decisions.is_forgotten(file.digest, key, f)]
-        media = store.media.add(file.digest) if faces else store.media.find(file.digest)
+        media = store.media.add(file.digest, file.kind) if faces else store.media.find(file.digest)
         if media:
             _store_faces(store, method, media, store.media.at(file.path), faces)
             store.media.set_scanned(media, file.cropped)

@@ -1,12 +1,12 @@
 """Bringing a gallery's scan up to date with the files on disk, reading only what is new."""
 
 import functools
-import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from mien.archive import videos
 from mien.archive.recording import Reading, record
 from mien.errors import NotAPhotoError, PhotoError
 from mien.faces.analysis import Request
@@ -15,9 +15,10 @@ from mien.faces.workers import workers
 from mien.gallery.enrol import take_method
 from mien.gallery.gallery import Gallery
 from mien.gallery.places import photo_digest
+from mien.gallery.records import Kind
 from mien.gallery.storage.media import path_digest
 from mien.gallery.storage.store import Store
-from mien.media.files import Input
+from mien.media.files import Input, is_video_name, stamp
 from mien.media.photo import check_header
 from mien.types import Progress
 
@@ -25,6 +26,8 @@ from mien.types import Progress
 _CROP_SIDE = 192
 # An interrupted scan keeps the batches that it finished.
 _BATCH_PHOTOS = 200
+
+_Result = tuple[Input, Reading | PhotoError | None]
 
 
 def scan(
@@ -37,7 +40,7 @@ def scan(
     """`files` holds each one's absolute path. Returns the errors, to be retried next time."""
     store, errors = gallery.store, {}
     known = store.media.stamps()
-    stamps = {item: _stamp(path, cropped) for item, path in files.items()}
+    stamps = {item: f"{stamp(path)} {cropped:d}" for item, path in files.items()}
     new = [item for item in files if known.get(path_digest(files[item])) != stamps[item]]
     if not new:
         return {}
@@ -47,21 +50,18 @@ def scan(
 
     def read(item: Input, may_wait: bool) -> Reading | None:
         path = files[item]
-        try:
-            check_header(Path(path))
-        except NotAPhotoError:
-            if item.expected:
-                raise
+        if not (kind := _kind(path, item.expected)):
             return Reading(path, stamps[item], cropped, None)
         digest = photo_digest(path)
         if store.media.find_scanned(digest, cropped):
             return Reading(path, stamps[item], cropped, digest)
         if may_wait and store.media.at(path) not in (None, store.media.find(digest)):
             return None
-        return Reading(path, stamps[item], cropped, digest, analyse(method, path, request))
+        faces = analyse(method, path, request) if kind == "photo" else videos.faces(method, path)
+        return Reading(path, stamps[item], cropped, digest, faces, kind)
 
-    def keep(results: Iterable[tuple[Input, Reading | PhotoError | None]]) -> None:
-        while batch := list(itertools.islice(results, _BATCH_PHOTOS)):
+    def keep(results: Iterable[_Result]) -> None:
+        for batch in _batches(results):
             with store.transaction(writing=True):
                 take_method(store, method, gallery.is_fallback)
                 store.set_unsettled(True)
@@ -100,9 +100,26 @@ def gone(store: Store, folders: Sequence[str], present: set[str], everything: bo
     ]
 
 
-def _stamp(path: str, cropped: bool) -> str:
+def _kind(path: str, expected: bool) -> Kind | None:
+    """None for a file to pass over. One that is `expected` to be readable never is."""
     try:
-        status = os.stat(path)  # A Path for each file would double a rescan's time.
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {cropped:d}"
+        check_header(Path(path))
+    except NotAPhotoError:
+        if is_video_name(os.path.basename(path)) or videos.has_frames(path):
+            return "video"
+        if expected:
+            raise
+        return None
+    return "photo"
+
+
+def _batches(results: Iterable[_Result]) -> Iterator[list[_Result]]:
+    """A video ends its batch, since it can take as long as all the photos."""
+    batch = []
+    for item, result in results:
+        batch.append((item, result))
+        if len(batch) == _BATCH_PHOTOS or (isinstance(result, Reading) and result.kind == "video"):
+            yield batch
+            batch = []
+    if batch:
+        yield batch

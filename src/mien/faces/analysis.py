@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,14 @@ from mien.methods.contracts import Embedded, Method, location
 from mien.types import Location
 
 
+class Moment(NamedTuple):
+    """When a video shows a face, in seconds: in its best frame, first and last."""
+
+    time: float
+    start: float
+    end: float
+
+
 @dataclass(frozen=True, eq=False)
 class AnalysedFace:
     """All that one photo tells about one face."""
@@ -30,6 +39,12 @@ class AnalysedFace:
     embedded: Embedded | None
     """None if the face is too small."""
     crop: Crop | None
+    moment: Moment | None = None
+    """None in a photo."""
+
+    def is_shown_at(self, time: float | None) -> bool:
+        """Whether the face is in view at this time of its video. In a photo it always is."""
+        return self.moment is None or self.moment.start <= (time or 0) <= self.moment.end
 
     @property
     def embedding(self) -> Array | None:

@@ -44,12 +44,13 @@ def each_photo(
             passed_over += 1
         else:
             yield item, result
-    if passed_over:
-        files = (
-            "1 file that is not a photo"
-            if passed_over == 1
-            else f"{passed_over} files that are not photos"
-        )
+    note_passed_over(passed_over)
+
+
+def note_passed_over(count: int) -> None:
+    """Tell the user of the other files in a folder, if there are any."""
+    if count:
+        files = "1 file that is not a photo" if count == 1 else f"{count} files that are not photos"
         log.info("Passed over %s.", files)
 
 

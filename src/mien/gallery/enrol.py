@@ -204,7 +204,7 @@ def _add_face(store: Store, offer: _Offer, face: AnalysedFace) -> Enrolment:
         store.faces.set_picture(id, face)
     else:
         id = store.faces.add(store.media.add(offer.digest), face)
-    if store.decisions.recall(offer.digest, face.face.box):
+    if store.decisions.recall(offer.digest, face):
         store.media.set_scanned(store.media.add(offer.digest), None)
     give(store, store.faces.get(id), person)
     is_known = stored is not None and stored.enrolled_as == person

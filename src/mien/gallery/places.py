@@ -30,8 +30,9 @@ def pair_by_place(
         return {}
     boxes, claims = np.array([face.box for face in stored]), []
     for face in found:
-        overlaps = iou(box := np.array(face.place.box, float), boxes)
-        if same_place(box, boxes[nearest := int(overlaps.argmax())]):
+        shown = [face.is_shown_at(row.time) for row in stored]
+        overlaps = iou(box := np.array(face.place.box, float), boxes) * shown
+        if shown[nearest := int(overlaps.argmax())] and same_place(box, boxes[nearest]):
             claims.append((overlaps[nearest], nearest, face))
     best = {nearest: face for _, nearest, face in sorted(claims, key=lambda claim: claim[0])}
     return {face: stored[nearest] for nearest, face in best.items()}

@@ -1,10 +1,12 @@
 """What a gallery tells about its faces, groups and photos."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from mien.errors import UsageError
 from mien.types import Box, Location, Report
+
+Kind: TypeAlias = Literal["photo", "video"]
 
 
 class Tagger(NamedTuple):
@@ -26,6 +28,8 @@ class GroupedFace(Location):
     confirmed: bool
     """Whether the user gave the name. Otherwise it comes from recognition."""
     reason: str | None
+    time: float | None = field(default=None, kw_only=True)
+    """In a video, the seconds from its start to the frame that shows this sighting best."""
     tagger: Tagger | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -35,9 +39,15 @@ class GroupedFace(Location):
 
 @dataclass(frozen=True)
 class ScannedPhoto(Report[GroupedFace]):
-    """A report that knows its gallery, even when it has no faces left."""
+    """A photo or a video. It knows its gallery, even when it has no faces left."""
 
+    taken_at: str | None = field(default=None, kw_only=True)
+    """The camera's clock, as in 2020-05-17T14:03:00. None if the file has no date or no face."""
     tagger: Tagger | None = field(default=None, kw_only=True, repr=False, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """The record that `--json` prints."""
+        return super().to_json() | {"taken_at": self.taken_at}
 
 
 @dataclass(frozen=True)

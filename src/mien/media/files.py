@@ -20,6 +20,7 @@ MARKED_SUFFIX = ".faces.jpg"
 _PHOTO_NAME = re.compile(
     r"(?!\._).*\.(avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|p[gnp]m|png|tiff?|webp)", re.IGNORECASE
 )
+_VIDEO_NAME = re.compile(r"(?!\._).*\.(3gp|avi|m2ts|m4v|mkv|mov|mp4|mpe?g|wmv)", re.IGNORECASE)
 # Folders of thumbnails and deleted files, besides hidden ones.
 _SYSTEM_FOLDERS = frozenset(("@eaDir", "__MACOSX", "$RECYCLE.BIN", "#recycle"))
 
@@ -82,6 +83,20 @@ def _read_now(source: Source, bgr: bool) -> Source:
 def is_photo_name(name: str) -> bool:
     """Whether a file's name says that it is a photo."""
     return bool(_PHOTO_NAME.fullmatch(name))
+
+
+def is_video_name(name: str) -> bool:
+    """Whether a file's name says that it is a video. Some extensions of videos say too little."""
+    return bool(_VIDEO_NAME.fullmatch(name))
+
+
+def stamp(path: str) -> str:
+    """What changes whenever a file does, or "" if there is no such file."""
+    try:
+        status = os.stat(path)  # A Path for each file would double a rescan's time.
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:

@@ -17,6 +17,7 @@ from mien._core.geometry.warp import scale_of, warp
 from mien._core.linalg import Array
 from mien._core.threads import fork_safe_lock
 from mien.errors import NotAPhotoError, PhotoError, needs_extra
+from mien.media.dates import exif_date
 from mien.media.heif import heif_orientation
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -221,6 +222,12 @@ def embedded_xmp(path: Path) -> bytes:
             image.load()  # The packet may come after the pixels.
         packet = image.info.get("xmp") or b""
         return packet.encode() if isinstance(packet, str) else bytes(packet)
+
+
+def taken_at(path: Path) -> str | None:
+    """The date in a photo's EXIF."""
+    with _as_photo_error(), _opened(path) as image:
+        return exif_date(image.getexif())
 
 
 def grey(pixels: Pixels) -> Pixels:

@@ -83,7 +83,7 @@ def pictures(method: Method, observations: Sequence[Observation], most: int) -> 
 def _subject(method: Method, clip: str | os.PathLike[str]) -> list[Observation]:
     """The observations of the person who dominates a clip."""
     people: list[_Person] = []
-    for track in _tracks(method, clip):
+    for track in tracks(method, clip):
         if not track.observations:
             continue
         area = sum(observation.view.face.size**2 for observation in track.observations) / len(
@@ -114,7 +114,8 @@ def _subject(method: Method, clip: str | os.PathLike[str]) -> list[Observation]:
     return first.track.observations
 
 
-def _tracks(method: Method, clip: str | os.PathLike[str]) -> Iterator[Track]:
+def tracks(method: Method, clip: str | os.PathLike[str]) -> Iterator[Track]:
+    """Each track of a file as it ends, with its pictures. A file that is cut short gives some."""
     tracker = Tracker(method, observations_kept=_OBSERVATIONS_CONSIDERED, cropping=True)
     try:
         for frame in read_file(clip)[0]:

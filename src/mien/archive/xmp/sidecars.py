@@ -102,9 +102,10 @@ def _concerns(name: str, path: Path, faces: Sequence[GroupedFace], tagger: Tagge
 
 
 def _write(path: Path, photo: Path, faces: Sequence[GroupedFace], tagger: Tagger | None) -> bool:
+    named = [face for face in faces if face.name and face.time is None]
     with _left_on_error(path):
         old = _read(path)
-        new = _revised(old, photo, [face for face in faces if face.name], tagger)
+        new = _revised(old, photo, named, tagger)
         if new == old:
             return False
         if new:

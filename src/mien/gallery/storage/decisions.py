@@ -4,8 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable
 
+import numpy as np
+
 from mien._core.geometry.boxes import same_place
-from mien._core.linalg import Array
 from mien.faces.analysis import AnalysedFace
 from mien.gallery.storage.database import Database
 from mien.gallery.storage.faces import IN_LIST, as_array, as_list, as_text
@@ -58,42 +59,54 @@ class Decisions:
 
     def forget(self, faces: Iterable[int]) -> None:
         """Keep scans from storing these faces again. Only a box and a salted hash stay of each."""
-        for digest, box, path_digest, landmarks in self._db.query(
-            "SELECT digest, box, path_digest, landmarks "
+        for digest, box, time, path_digest, landmarks in self._db.query(
+            "SELECT digest, box, time, path_digest, landmarks "
             "FROM faces JOIN media ON faces.media = media.id "
             f"LEFT JOIN locations USING (media) WHERE faces.id {IN_LIST}",
             as_list(faces),
         ):
-            self._mark(digest, path_digest, box, landmarks)
+            self._mark(digest, path_digest, box, time, landmarks)
 
     def is_forgotten(self, digest: bytes, path_digest: bytes, face: AnalysedFace) -> bool:
         """By its photo's content or, if only the file's tags were edited, by its path and place."""
-        box, landmarks = json.dumps(face.place.box), as_text(face.face.points)
-        found = bool(self._marks(self._key(digest), as_array(box)))
+        landmarks = as_text(face.face.points)
+        found = bool(self._marks(self._key(digest), face))
         if not found and face.place.eyes_found:
-            found = bool(self._marks(self._path_key(path_digest, landmarks), as_array(box)))
+            found = bool(self._marks(self._path_key(path_digest, landmarks), face))
         if found:
-            self._mark(digest, path_digest, box, landmarks)
+            time = face.moment.time if face.moment else None
+            self._mark(digest, path_digest, json.dumps(face.place.box), time, landmarks)
         return found
 
-    def recall(self, digest: bytes, box: Array) -> bool:
+    def recall(self, digest: bytes, face: AnalysedFace) -> bool:
         """Take back `forget` for one place in a photo, and say whether there was any."""
         key = self._key(digest)
-        rows = [(key, text) for text in self._marks(key, box)]
+        rows = [(key, text) for text in self._marks(key, face)]
         self._db.for_each("DELETE FROM forgotten WHERE key = ? AND box = ?", rows)
         return bool(rows)
 
     def _mark(
-        self, digest: bytes | None, path_digest: bytes | None, box: str, landmarks: str | None
+        self,
+        digest: bytes | None,
+        path_digest: bytes | None,
+        box: str,
+        time: float | None,
+        landmarks: str | None,
     ) -> None:
         keys = [self._key(digest)] if digest else []
         keys += [self._path_key(path_digest, landmarks)] if path_digest else []
-        self._db.for_each("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", [(k, box) for k in keys])
+        rows = [(key, box, time or 0) for key in keys]
+        self._db.for_each("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", rows)
 
-    def _marks(self, key: bytes, box: Array) -> list[str]:
-        texts = self._db.column("SELECT box FROM forgotten WHERE key = ?", key)
+    def _marks(self, key: bytes, face: AnalysedFace) -> list[str]:
+        marks = self._db.query("SELECT box, time FROM forgotten WHERE key = ?", key)
+        box = np.array(face.place.box, float)
         with self._db.parsing():
-            return [text for text in texts if same_place(box, as_array(text))]
+            return [
+                text
+                for text, time in marks
+                if face.is_shown_at(time) and same_place(box, as_array(text))
+            ]
 
     def _path_key(self, path_digest: bytes, landmarks: str | None) -> bytes:
         return self._key(path_digest + str(landmarks).encode())

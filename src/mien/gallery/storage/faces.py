@@ -20,7 +20,8 @@ from mien.types import FAIR_QUALITY
 
 _FLOAT = "<f4"
 _ROW = """SELECT faces.id, media, box, scanned, in_group, faces.person, by_group, groups.person,
-    groups.guess, faces.guess, EXISTS (SELECT 1 FROM embeddings WHERE face = faces.id)
+    groups.guess, faces.guess, EXISTS (SELECT 1 FROM embeddings WHERE face = faces.id), time,
+    EXISTS (SELECT 1 FROM tags WHERE face = faces.id AND in_force)
     FROM faces LEFT JOIN groups ON in_group = groups.id"""
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """Takes `as_list` of any number of ids."""
@@ -40,6 +41,9 @@ class StoredFace(NamedTuple):
     guess: int | None
     """The group's guess, unless another face of the same photo has a better claim to it."""
     has_embedding: bool
+    time: float | None
+    by_tag: bool
+    """Whether it is enrolled only because a region in its photo or sidecar names it."""
 
     @property
     def person(self) -> int | None:
@@ -53,6 +57,7 @@ class Embeddings:
 
     faces: Labels
     media: Labels
+    """Equal for the faces of one photo. A video's sightings each have a negative number."""
     groups: Labels
     people: Labels
     qualities: Array
@@ -93,9 +98,11 @@ class Faces:
         return added
 
     def set_place(self, stored: int, face: AnalysedFace) -> None:
-        """Where the face is in its photo."""
+        """Where the face is in its photo or video."""
         self._db.query(
-            "UPDATE faces SET box = ?, landmarks = ?, eyes_found = ?, confidence = ? WHERE id = ?",
+            "UPDATE faces SET time = ?, box = ?, landmarks = ?, eyes_found = ?, confidence = ? "
+            "WHERE id = ?",
+            face.moment.time if face.moment else None,
             json.dumps(face.place.box),
             as_text(face.face.points),
             face.place.eyes_found,
@@ -207,7 +214,7 @@ class Faces:
 
     def _embeddings(self, condition: str, *values: object) -> Embeddings:
         query = (
-            "SELECT id, media, coalesce(in_group, 0), coalesce(person, 0), "
+            "SELECT id, iif(time IS NULL, media, -id), coalesce(in_group, 0), coalesce(person, 0), "
             f"coalesce(quality, {FAIR_QUALITY}), vector "
             f"FROM faces JOIN embeddings ON face = id WHERE {condition}"
         )

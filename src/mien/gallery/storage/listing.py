@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from mien.gallery.records import FaceRecord, Group, GroupedFace, Tagger
+from mien.gallery.records import FaceRecord, Group, GroupedFace, ScannedPhoto, Tagger
 from mien.gallery.storage.database import Database
 from mien.gallery.storage.faces import IN_LIST, as_list
 from mien.gallery.storage.groups import State
@@ -64,40 +64,55 @@ class Listing:
             ]
 
     def photos(
-        self, person: int | None, limit: int | None = None, offset: int = 0
-    ) -> list[tuple[str, tuple[GroupedFace, ...]]]:
-        """The paths of one person's photos or of all, in order, with every face in each."""
-        theirs = f"media IN (SELECT media FROM faces WHERE scanned AND {_OF_PERSON})"
+        self, people: Sequence[int], limit: int | None = None, offset: int = 0
+    ) -> list[ScannedPhoto]:
+        """The files that show all these people, in the order of their paths."""
+        theirs = f"SELECT media FROM faces WHERE scanned AND {_OF_PERSON}"
         with self._db.transaction():
+            shown = [set(self._db.column(theirs, person)) for person in people]
             paths = self._db.query(
-                f"SELECT path, media FROM locations WHERE {theirs if person else '?1 IS NULL'} "
-                "AND path NOT NULL ORDER BY path LIMIT ?2 OFFSET ?3",
-                *(person, -1 if limit is None else limit, offset),
+                f"SELECT path, media FROM locations WHERE path NOT NULL AND "
+                f"{f'media {IN_LIST}' if shown else '? IS NULL'} ORDER BY path LIMIT ? OFFSET ?",
+                as_list(set.intersection(*shown)) if shown else None,
+                *(-1 if limit is None else limit, offset),
             )
-            faces = self.scanned_faces(media for _, media in paths)
-        with self._db.parsing():
-            return [(os.fsdecode(path), faces.get(media, ())) for path, media in paths]
+            with self._db.parsing():
+                return self.reports([(os.fsdecode(path), media) for path, media in paths])
+
+    def reports(self, files: Sequence[tuple[str, int | None]]) -> list[ScannedPhoto]:
+        """A report for each pair of a label and a medium. None stands for one with no face."""
+        media = [medium for _, medium in files if medium]
+        with self._db.transaction():
+            tagger, faces = self.tagger(), self.scanned_faces(media)
+            query = f"SELECT id, taken_at FROM media WHERE id {IN_LIST} AND taken_at NOT NULL"
+            dates = dict(self._db.query(query, as_list(media)))
+        return [
+            ScannedPhoto(label, faces.get(id or 0, ()), taken_at=dates.get(id), tagger=tagger)
+            for label, id in files
+        ]
 
     def scanned_faces(self, media: Iterable[int]) -> dict[int, tuple[GroupedFace, ...]]:
-        """The faces of each of these media, from left to right."""
+        """The faces of each of these media, by time and then from left to right."""
         tagger, found = self.tagger(), defaultdict(list)
         rows = self._db.query(
             f"""SELECT media, '[' || box || ',' || landmarks || ']', eyes_found, faces.id, {_GROUP},
-                name, {_CONFIRMED}, quality_issue
+                name, {_CONFIRMED}, quality_issue, time
             FROM {_NAMED_FACES} WHERE media {IN_LIST} AND +scanned""",
             as_list(media),
         )
         with self._db.parsing():
-            for medium, place, eyes_found, id, group, name, sure, issue in rows:
+            for medium, place, eyes_found, id, group, name, sure, issue, time in rows:
                 (x1, y1, x2, y2), (left, right, *_) = json.loads(place)
                 found[medium].append(
                     GroupedFace(
                         *((x1, y1, x2, y2), (tuple(left), tuple(right))),
                         *(id, group, name, bool(sure), issue),
                         eyes_found=bool(eyes_found),
+                        time=time,
                         tagger=tagger,
                     )
                 )
             return {
-                id: tuple(sorted(faces, key=lambda face: face.box)) for id, faces in found.items()
+                id: tuple(sorted(faces, key=lambda face: (face.time or 0, face.box)))
+                for id, faces in found.items()
             }

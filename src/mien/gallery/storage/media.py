@@ -5,8 +5,9 @@ A location keeps its path only if the file shows a usable face. Of any other onl
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from mien.gallery.records import Kind
 from mien.gallery.storage.database import Database
 
 _SHOWS_A_FACE = """EXISTS (
@@ -23,10 +24,31 @@ class Media:
         media: int | None = self._db.value("SELECT id FROM media WHERE digest = ?", digest)
         return media
 
-    def add(self, digest: bytes) -> int:
+    def add(self, digest: bytes, kind: Kind = "photo") -> int:
         """The medium with this SHA-256, new or not."""
-        insert = "INSERT INTO media (digest) VALUES (?) RETURNING id"
-        return self.find(digest) or int(self._db.value(insert, digest))
+        insert = "INSERT INTO media (digest, kind) VALUES (?, ?) RETURNING id"
+        return self.find(digest) or int(self._db.value(insert, digest, kind))
+
+    def set_dates(self, dates: Mapping[int, str | None]) -> None:
+        """When each of these media was taken, in ISO 8601."""
+        self._db.for_each("UPDATE media SET taken_at = ?2 WHERE id = ?1", dates.items())
+
+    def metadata_stamps(self) -> dict[bytes, tuple[int, Kind, str | None]]:
+        """The medium, its kind and `set_metadata_stamps` of each file that shows a usable face."""
+        rows = self._db.query(
+            "SELECT path_digest, media, kind, metadata_stamp "
+            "FROM locations JOIN media ON media = id WHERE path NOT NULL"
+        )
+        return {row[0]: row[1:] for row in rows}
+
+    def set_metadata_stamps(self, stamps: Mapping[str, str]) -> None:
+        """By path, what a file and its sidecars looked like when their metadata was read."""
+        rows = ((stamp, path_digest(path)) for path, stamp in stamps.items())
+        self._db.for_each("UPDATE locations SET metadata_stamp = ? WHERE path_digest = ?", rows)
+
+    def outdate_metadata(self) -> None:
+        """Make the next scan read every file's tags again."""
+        self._db.query("UPDATE locations SET metadata_stamp = NULL WHERE metadata_stamp NOT NULL")
 
     def find_scanned(self, digest: bytes, cropped: bool) -> int | None:
         """Like `find`, if all its faces are stored as such a scan would find them."""
@@ -48,7 +70,7 @@ class Media:
         return dict(self._db.query("SELECT path_digest, stamp FROM locations"))
 
     def photos(self) -> dict[bytes, int | None]:
-        """The medium of each scanned photo, by `path_digest`. None stands for one with no face."""
+        """The medium of each scanned photo or video, by `path_digest`; None if it has no face."""
         return dict(self._db.query("SELECT path_digest, media FROM locations WHERE is_photo"))
 
     def paths(self) -> list[str]:
@@ -70,7 +92,7 @@ class Media:
     def locate(self, path: str, stamp: str, is_photo: bool, media: int | None) -> None:
         """Note what a file holds now."""
         self._db.query(
-            "REPLACE INTO locations "
+            "REPLACE INTO locations (path_digest, stamp, is_photo, media, path) "
             f"VALUES (?, ?, ?, ?4, iif({_SHOWS_A_FACE.format('?4')}, ?5, NULL))",
             *(path_digest(path), stamp, is_photo, media, os.fsencode(path)),
         )

@@ -33,7 +33,9 @@ _COPIES = (
             (SELECT id FROM media WHERE digest = substr(old_photos.digest, 1, 32)),
             (SELECT id FROM media WHERE id = old_photos.id)) AS media
         FROM old_photos""",
-    """INSERT INTO locations SELECT path_digest, stamp, is_photo, media, path
+    # A file that was passed over may be a video, so the next scan tries it again.
+    """INSERT INTO locations (path_digest, stamp, is_photo, media, path)
+        SELECT path_digest, iif(is_photo, stamp, ''), is_photo, media, path
         FROM old_photos JOIN media_of ON photo = id""",
     # Copies of a photo each had their own faces. The face that was corrected last stands for all.
     """CREATE TEMP TABLE face_of AS

@@ -27,7 +27,8 @@ _TABLES = (
         scanned_cropped INTEGER)""",
     """CREATE TABLE locations (
         path_digest BLOB PRIMARY KEY, stamp TEXT NOT NULL, is_photo INTEGER NOT NULL,
-        media INTEGER REFERENCES media ON DELETE SET NULL, path BLOB) WITHOUT ROWID""",
+        media INTEGER REFERENCES media ON DELETE SET NULL, path BLOB,
+        metadata_stamp TEXT) WITHOUT ROWID""",
     """CREATE TABLE groups (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         state INTEGER NOT NULL, size INTEGER NOT NULL DEFAULT 0,
@@ -55,7 +56,14 @@ _TABLES = (
         face INTEGER REFERENCES faces ON DELETE CASCADE,
         from_group INTEGER REFERENCES groups ON DELETE CASCADE,
         PRIMARY KEY (face, from_group)) WITHOUT ROWID""",
-    "CREATE TABLE forgotten (key BLOB, box TEXT, PRIMARY KEY (key, box)) WITHOUT ROWID",
+    """CREATE TABLE forgotten (
+        key BLOB, box TEXT, time REAL, PRIMARY KEY (key, box, time)) WITHOUT ROWID""",
+    """CREATE TABLE tags (
+        face INTEGER PRIMARY KEY REFERENCES faces ON DELETE CASCADE,
+        name_digest BLOB NOT NULL, path_digest BLOB NOT NULL, in_force INTEGER NOT NULL)""",
+    """CREATE TABLE former_names (
+        name_digest BLOB PRIMARY KEY,
+        person INTEGER REFERENCES people ON DELETE CASCADE) WITHOUT ROWID""",
 )
 _INDEXES = (
     "CREATE INDEX locations_by_media ON locations (media)",
