@@ -1,17 +1,17 @@
 """Every recipe as an open-set gallery of two thirds of the people, with three photos each.
 
 Beside the share named at the defaults stands the share that the best single threshold for 1% of
-strangers would name, in hindsight. The rule for recipes was chosen on MUCT, Pointing'04 and Yale B.
+strangers would name, in hindsight. The rule for recipes was chosen on other sets.
 """
 
 import numpy as np
-from common import DATA, print_table
+from common import DATA, percent, print_table
 
 import mien
 from mien.evaluate import Protocol, evaluate
 
 names = [name for name in mien.methods() if name != "neural"]
-SETS = {"Yale": (DATA / "yale", False, 6), "ORL": (DATA / "orl", True, 2)}
+SETS = {"Yale": (DATA / "yale", False, 20), "ORL": (DATA / "orl", True, 10)}
 
 
 def hindsight(probes):
@@ -21,8 +21,9 @@ def hindsight(probes):
 
 
 def cells(result):
-    first, named, strangers = (result.rates[k].value for k in ("rank1", "named", "strangers_named"))
-    return [f"{share:.1%}" for share in (first, named, hindsight(result.trials.probes), strangers)]
+    probes = result.trials.probes
+    shares = result.rates["rank1"].value, result.rates["named"].value, hindsight(probes)
+    return [*(f"{share:.1%}" for share in shares), percent(probes["named"][probes["stranger"]])]
 
 
 results = [

@@ -78,6 +78,22 @@ def test_the_threshold_of_a_hard_probe_follows_its_scores_down(prior):
     assert hard < 0.9 * easy
 
 
+def test_a_recipe_refuses_a_face_that_is_nearly_as_close_to_a_second_person():
+    calibration = Calibration(None, 30, (0, 0.1, 0.2, 0.05, 0.1, 0.03, 0.05, 90))
+    scores = np.zeros((2, 30))
+    scores[:, :2] = (0.7, 0.2), (0.7, 0.68)
+    clear, close = calibration.thresholds(0.01, {"qualities": np.ones(30)}, scores, np.ones(2))
+    assert clear < 0.5 and 0.72 < close < 1
+
+
+def test_a_face_that_resembles_two_people_needs_twice_the_second_score():
+    prior = replace(PRIOR, scales=True)
+    calibration, scores = Calibration(prior, 500, (0, 0.1)), np.zeros((1, 500))
+    scores[0, :2] = 0.5, 0.25
+    (threshold,) = calibration.thresholds(0.01, {"qualities": np.ones(500)}, scores, np.ones(1))
+    assert threshold == pytest.approx(0.5, abs=0.01)
+
+
 def test_a_poor_photo_counts_less_in_a_template():
     vectors, labels = np.eye(2, dtype=np.float32), np.zeros(2, int)
     fitted = fit_people(MeanTemplates(), vectors, labels, np.array([0.8, 0.6]))

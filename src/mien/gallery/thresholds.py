@@ -24,16 +24,18 @@ _UNUSUAL_DISTANCES = 1.0, 1.4
 _LEAST_COHORT = 10
 # In spreads: the most that a cohort lowers and raises a threshold, if it shifts and if it scales.
 _MOST_RELIEF, _MOST_RAISE = 0.7, 1
-# In spreads: how far the best score must lead the second, if scores scale.
-_LEAST_LEAD = 1.2
+# If scores scale, the best must lead the second by so many spreads, and be so many times as high.
+_LEAST_LEAD, _LEAST_MULTIPLE = 1, 2
 # In spreads: what two faces of no quality add.
 _POOR_PAIR = 5.5
 # In spreads: the margin for the error in a face's own spread, and the cohort's level for a recipe.
 _OWN_SPREAD_MARGIN, _RECIPE_REACH = 0.2, 1.27
 # A recipe's best score must also pass this part of the limit for strangers' best scores.
-_RECIPE_FLOOR = 0.5
-# Leads have a heavier tail than Student's, so their limit is for this part of the target.
-_LEAD_CAUTION = 0.3
+_RECIPE_FLOOR = 0.3
+# Distances are measured from a score that strangers' best stay this many deviations below.
+_RECIPE_HEADROOM = 4
+# A person's faces are alike, so further ones count as no new strangers.
+_INDEPENDENT_FACES = 3
 # A face is plainly someone if a target this much stricter would still name it.
 PLAINLY = 1e-3
 _FEW_PEOPLE = 5
@@ -128,16 +130,16 @@ class Calibration:
             return np.zeros(len(scores))
         usual = self.usual(false_alarms) - self.shift
         if self.prior is None:
-            mean, deviation = self.measured[4:]
-            lead = mean + deviation * self._limit(false_alarms, _LEAD_CAUTION)
-            # The best of more people than played strangers is higher still.
-            bests = [-_NORMAL.inv_cdf(1 / max(n, _MOST_PEOPLE)) for n in (self.people, 0)]
-            lead += self._spread * (bests[0] - bests[1])
-            return np.asarray((cohort.reach(scores, _RECIPE_REACH) + lead - usual).clip(0))
+            # Each test stops strangers whom the other lets through.
+            level = np.maximum(
+                self._lead_test(false_alarms, scores), self._ratio_test(false_alarms, scores)
+            )
+            return np.asarray((level - usual).clip(0))
         if self.prior.scales:
             spreads = _spreads(self.prior, self._share(false_alarms)) + _OWN_SPREAD_MARGIN
             # A stranger from an odd camera resembles each of the few people who share it.
-            level = cohort.runner_up(scores) + _LEAST_LEAD * self._spread
+            second = cohort.runner_up(scores)
+            level = np.maximum(second + _LEAST_LEAD * self._spread, _LEAST_MULTIPLE * second)
             level = np.maximum(level, cohort.reach(scores, spreads))
             # One person under two names would otherwise put the threshold out of their reach.
             offsets = (level - usual).clip(max=_MOST_RAISE * self._spread)
@@ -146,6 +148,25 @@ class Calibration:
             offsets = level - (self.measured[0] + spreads * self.measured[1])
             offsets = offsets.clip(-_MOST_RELIEF * self._spread)
         return np.asarray(self._trust_in_cohort * offsets)
+
+    def _lead_test(self, false_alarms: float, scores: Array) -> Array:
+        """The score that leads each face's cohort by more than strangers lead theirs."""
+        mean, deviation = self.measured[4:6]
+        lead = mean + deviation * self._limit(false_alarms)
+        # The best of more people than played strangers is higher still.
+        bests = [-_NORMAL.inv_cdf(1 / max(n, _MOST_PEOPLE)) for n in (self.people, 0)]
+        return cohort.reach(scores, _RECIPE_REACH) + lead + self._spread * (bests[0] - bests[1])
+
+    def _ratio_test(self, false_alarms: float, scores: Array) -> Array:
+        """The score that is closer than the second best by a ratio that strangers do not reach.
+
+        The log of a stranger's ratio is exponential (Facco, d'Errico, Rodriguez and Laio 2017).
+        The limit allows for the error in a mean that few faces gave.
+        """
+        mean, faces = self.measured[6:]
+        limit = mean * faces * (false_alarms ** (-1 / faces) - 1)
+        perfect = _perfect_score(*self.measured[2:4])
+        return perfect - (perfect - cohort.runner_up(scores)) * math.exp(-limit)
 
     @property
     def _trust_in_cohort(self) -> float:
@@ -171,13 +192,18 @@ class Calibration:
         centre, spread = (before + trust * (measured - before) for before, measured in pairs)
         return max(centre + spread * _spreads(prior, share), prior.reached_by(share))
 
-    def _limit(self, false_alarms: float, part: float = 1) -> float:
+    def _limit(self, false_alarms: float) -> float:
         """Student's prediction limit in deviations, for methods of unknown habits."""
         from scipy.stats import t  # Slow to import, and only recipes come here.
 
         tested = min(self.people, _MOST_PEOPLE)
-        share = part * self._share(false_alarms) * tested
+        share = self._share(false_alarms) * tested
         return float(t.isf(share, max(tested - 1, 1)) * math.sqrt(1 + 1 / tested))
+
+
+def _perfect_score(mean: float, deviation: float) -> float:
+    """The score at no distance, from strangers' best. Some classifiers give them more than 1."""
+    return max(1, mean + _RECIPE_HEADROOM * deviation)
 
 
 def _spreads(prior: ImpostorPrior, share: float) -> float:
@@ -199,9 +225,10 @@ def check_false_alarms(share: float) -> float:
 def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tuple[float, ...]:
     """Let enrolled people play strangers against a fit that has not seen them.
 
-    Returns the centre and upper spread of their scores, then the mean and deviation of each face's
-    best score and of its lead over its cohort; or nothing if there are too few people. The first
-    two come from quantiles, so that one person enrolled under two names changes little.
+    Returns the centre and upper spread of their scores; the mean and deviation of each face's best
+    score, and of its lead over its cohort; and the mean of `cohort.log_ratios`, with the number of
+    faces that it counts as. With too few people it returns nothing. The first two come from
+    quantiles, so that one person enrolled under two names changes little.
     """
     people = int(labels.max()) + 1
     if people < 3:
@@ -224,8 +251,11 @@ def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tu
     best = np.concatenate([table.max(axis=1) for table in scores])
     spread = (upper - centre) / _NORMAL.inv_cdf(0.9)
     leads = best - np.concatenate([cohort.reach(table, _RECIPE_REACH) for table in scores])
-    moments = (moment for values in (best, leads) for moment in (values.mean(), values.std(ddof=1)))
-    return centre, spread, *map(float, moments)
+    moments = [float(m) for values in (best, leads) for m in (values.mean(), values.std(ddof=1))]
+    perfect = _perfect_score(*moments[:2])
+    ratios = np.concatenate([cohort.log_ratios(perfect - table) for table in scores])
+    counted = min(len(ratios), _INDEPENDENT_FACES * len(sampled))
+    return centre, spread, *moments, float(ratios.mean()), counted
 
 
 def _renumbered(labels: Labels) -> Labels:
