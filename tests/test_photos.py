@@ -221,7 +221,7 @@ def test_each_open_file_gets_its_own_report(tmp_path):
 
 
 def test_the_size_limit_holds_for_bytes_files_and_pipes(monkeypatch):
-    monkeypatch.setattr("mien.media.photo.MAX_BYTES", FACE.stat().st_size - 1)
+    monkeypatch.setattr("mien.media.limits.MAX_BYTES", FACE.stat().st_size - 1)
     with subprocess.Popen(["cat", FACE], stdout=subprocess.PIPE) as cat, FACE.open("rb") as file:
         items = inputs([FACE.read_bytes(), file, cat.stdout])
     assert len(items) == 3

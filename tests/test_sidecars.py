@@ -8,7 +8,8 @@ from PIL import ExifTags, Image, PngImagePlugin
 import mien
 from mien.archive.xmp import rdf, write_sidecar, write_sidecars
 from mien.gallery.records import GroupedFace, ScannedPhoto, Tagger
-from mien.media.photo import Photo, stored_layout
+from mien.media.metadata import read_metadata
+from mien.media.photo import Photo
 
 HOME, WORK, OLD = Tagger("home", False), Tagger('w"<&rk', False), Tagger("old", True)
 LEFT, RIGHT = (0, 0, 40, 40), (130, 30, 170, 70)
@@ -126,7 +127,7 @@ def test_a_heic_is_turned_by_its_boxes_and_not_by_its_exif(tmp_path, regions):
     path = saved(Image.new("RGB", (200, 100)), tmp_path / "a.heic", exif=exif.tobytes())
     subprocess.run(["exiftool", "-q", "-n", "-EXIF:Orientation=3", path], check=True)
     assert (regions(path)["Orientation"], Photo(path).size) == ("Rotate 180", (100, 200))
-    assert stored_layout(path) == ((200, 100), 6)
+    assert read_metadata(path).layout == ((200, 100), 6)
 
 
 def test_each_gallery_touches_only_its_own_regions(tmp_path, names):

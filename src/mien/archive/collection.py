@@ -38,7 +38,7 @@ class Archive:
         progress: Progress | None = None,
         scheduler: str | None = None,
     ) -> list[ScannedPhoto]:
-        """Read the new and changed files, group their faces, and drop the photos that are gone.
+        """Read the new and changed files, learn their tags, group their faces, and drop the gone.
 
         Args:
             photos: The path of a photo, a video or a folder, or a list of them.
@@ -67,7 +67,7 @@ class Archive:
         described = metadata.read_changed(store, readable)
         if missing or described or store.is_unsettled():
             with self._gallery.changing() as method:
-                metadata.record(store, described)
+                metadata.record(store, method, described)
                 store.media.unlocate(missing)
                 store.media.tidy()
                 regroup(store, method)

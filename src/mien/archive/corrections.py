@@ -14,9 +14,9 @@ def name_group(store: Store, group: int, name: str) -> None:
     if before and (before == person or _is_only(store, before, group)):
         # The name was all that was wrong, so every correction goes on holding.
         if person in (None, before):
-            store.people.rename(before, name)
+            store.people.rename(before, name, was_wrong=True)
         else:
-            store.people.merge(before, store.people.get(name))
+            store.people.merge(before, store.people.get(name), was_wrong=True)
     elif before:
         clear_name(store, group)
     _give(store, group, store.people.add(name))

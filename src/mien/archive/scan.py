@@ -19,7 +19,7 @@ from mien.gallery.records import Kind
 from mien.gallery.storage.media import path_digest
 from mien.gallery.storage.store import Store
 from mien.media.files import Input, is_video_name, stamp
-from mien.media.photo import check_header
+from mien.media.opening import check_header
 from mien.types import Progress
 
 # Smaller than an enrolled crop, because there may be 100,000.

@@ -1,7 +1,10 @@
 """Commands for photo collections with no labels."""
 
 import json
+import os
+import sys
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +15,7 @@ from mien import archive
 from mien.cli import options
 from mien.cli.terminal import counted, notice, print_json, print_table, printable, progress_bar
 from mien.errors import UsageError
+from mien.gallery.names import name_key
 from mien.types import Report
 
 if TYPE_CHECKING:
@@ -46,7 +50,7 @@ def group(
     prune: bool,
     scheduler: str | None,
 ) -> None:
-    """Group the faces in photos by person.
+    """Group the faces in photos and videos by person, and learn the names in their face tags.
 
     With -g the scan is kept, and next time only new and changed files are read.
     """
@@ -61,35 +65,53 @@ def group(
         rows: list[Sequence[object]] = [("GROUP", "NAME", "FACE", "FILE", "NOTE")]
         faces = [(face, report.file) for report in reports for face in report.faces]
         for face, file in sorted(faces, key=lambda pair: (pair[0].group is None, pair[0].group)):
-            rows.append((face.group or "-", face.name or "-", face.id, file, face.reason or ""))
+            note = face.reason or _clock(face.time)
+            rows.append((face.group or "-", face.name or "-", face.id, file, note))
         print_table(rows)
     found = [face.group for report in reports for face in report.faces]
-    sizes = counted(len(reports), "photo"), counted(len(found), "face")
+    sizes = _files(reports), counted(len(found), "face")
     _finish(reports, as_json, f"{', '.join(sizes)}, {counted(len(set(found) - {None}), 'group')}.")
 
 
 @click.command()
-@click.argument("name")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @options.gallery
 @options.as_json
+@click.option(
+    "--copy",
+    "folder",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy the files into this folder, never over another.",
+)
 @_xmp
 @_short_names
-def find(name: str, path: Path, as_json: bool, xmp: bool, short_names: bool) -> None:
-    """List the scanned photos of a person."""
+def find(
+    names: tuple[str, ...],
+    path: Path,
+    as_json: bool,
+    folder: Path | None,
+    xmp: bool,
+    short_names: bool,
+) -> None:
+    """List the scanned photos and videos that show all these people."""
     with mien.Gallery(path, create=False) as gallery:
-        reports: Reports = archive.Archive(gallery).find(name)
+        reports: Reports = archive.Archive(gallery).find(*names)
         # A photo that no longer shows the person may still have their name in its sidecar.
-        tagged = archive.Archive(gallery).find(None) if xmp else reports
+        everything = archive.Archive(gallery).find(None) if xmp else []
     if not reports:
         notice("Only photos that `mien group -g` has scanned are searched.")
-    theirs = {report.file for report in reports}
-    tagged = _tagged(tagged, xmp, short_names, name)
-    reports = [report for report in tagged if report.file in theirs or report.error]
+    summary = f"{_files(reports, 'scanned ')} of {' and '.join(names)}."
     if not as_json:
         for report in reports:
-            if report.file in theirs:
-                print(printable(report.file))
-    _finish(reports, as_json, f"{counted(len(theirs), 'scanned photo')} of {name}.")
+            _print_found(report, names)
+    if folder:
+        reports, copied = archive.copy_files(reports, folder)
+        notice(f"Copied {counted(copied, 'file')} to {folder}.")
+    failed = [report for report in _tagged(everything, xmp, short_names, names) if report.error]
+    _finish(
+        list({report.file: report for report in (*reports, *failed)}.values()), as_json, summary
+    )
 
 
 @click.group()
@@ -163,7 +185,30 @@ def reject(faces: tuple[int, ...], path: Path) -> None:
     print(f"Took out {counted(len(faces), 'face')}.")
 
 
-def _tagged(reports: Reports, xmp: bool, short_names: bool, only: str | None = None) -> Reports:
+def _files(reports: Reports, kind: str = "") -> str:
+    videos = sum(any(face.time is not None for face in report.faces) for report in reports)
+    photos = counted(len(reports) - videos, f"{kind}photo")
+    return f"{photos} and {counted(videos, 'video')}" if videos else photos
+
+
+def _clock(seconds: float | None) -> str:
+    return "" if seconds is None else str(timedelta(seconds=int(seconds)))
+
+
+def _print_found(report: Report["GroupedFace"], names: Sequence[str]) -> None:
+    """A path and, after a tab, the times at which a video shows these people."""
+    wanted = set(map(name_key, names))
+    times = [_clock(face.time) for face in report.faces if name_key(face.name or "") in wanted]
+    line = f"{printable(report.file)}\t{' '.join(dict.fromkeys(times))}".removesuffix("\t")
+    if sys.stdout.isatty():
+        print(line)
+    else:  # Another program needs the path's own bytes, whatever their encoding.
+        sys.stdout.buffer.write(os.fsencode(line + os.linesep))
+
+
+def _tagged(
+    reports: Reports, xmp: bool, short_names: bool, only: Sequence[str] | None = None
+) -> Reports:
     if xmp:
         reports, written = archive.write_sidecars(reports, short_names, only)
         notice(f"Wrote {counted(written, 'sidecar')}.")

@@ -8,7 +8,8 @@ from typing import Any
 
 from mien.errors import ClusterError, MienError, PhotoError, UsageError, needs_extra
 from mien.faces.analysis import AnalysedFace, Request, analyse
-from mien.media.photo import Source, check_header
+from mien.media.opening import check_header
+from mien.media.photo import Source
 from mien.methods.choice import Choice
 from mien.methods.contracts import Method
 from mien.methods.registry import get_method, is_registered

@@ -21,7 +21,7 @@ from mien.gallery.storage.faces import StoredFace
 from mien.gallery.storage.store import Store
 from mien.gallery.vetting import Claim, refusals
 from mien.media.files import Input, inputs
-from mien.media.photo import check_header
+from mien.media.opening import check_header
 from mien.methods.contracts import Method
 from mien.types import Enrolment, Progress
 
@@ -116,9 +116,7 @@ def _enrolled_from(store: Store, digest: bytes, name: str) -> int | None:
     """The face of this photo that the user has enrolled as this person."""
     with store.transaction():
         person, faces = store.people.find(name), store.faces.in_media(store.media.find(digest))
-    return next(
-        (f.id for f in faces if person and f.enrolled_as == person and not f.by_group), None
-    )
+    return next((f.id for f in faces if person and f.enrolled_as == person and f.by_hand), None)
 
 
 def _batches(entries: Iterable[_Offer | Enrolment]) -> Iterator[list[_Offer | Enrolment]]:
@@ -153,6 +151,7 @@ def _add(
             if face.embedding is not None
         }
         refused = {} if options.force else refusals(store, method, list(claims.values()))
+        refused = {c: f"{reason}; if it is right, use --force" for c, reason in refused.items()}
         for offer, face in chosen.items():
             # An earlier photo of this batch may have been the same one.
             reason = refused.get(claims[offer]) or (
@@ -199,7 +198,7 @@ def _add_face(store: Store, offer: _Offer, face: AnalysedFace) -> Enrolment:
     person = store.people.add(offer.name)
     if stored := _stored(store, offer, face):
         id = stored.id
-        if stored.enrolled_as == person and not stored.by_group:
+        if stored.enrolled_as == person and stored.by_hand:
             return Enrolment(offer.file, offer.name, "already_enrolled", face=id)
         store.faces.set_picture(id, face)
     else:

@@ -25,11 +25,11 @@ def erasure(store: Store, method: Method, person: int) -> Erasure:
 
 
 def forget(store: Store, method: Method, person: int) -> None:
-    """Call it within `changing`. No later scan stores the person's faces again."""
+    """Call it within `changing`. No later scan stores these faces or learns the name again."""
     faces = [face.id for face in _faces_of(store, method, person)[0]]
     store.decisions.forget(faces)
     store.faces.delete(faces)
-    store.people.remove(person)
+    store.people.forget(person)
     store.media.tidy()
 
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mien._core.geometry.boxes import iou, same_place
+from mien._core.linalg import Array
 from mien.faces.analysis import AnalysedFace
 from mien.gallery.storage.faces import StoredFace
 from mien.media.photo import Photo, Source
@@ -26,13 +27,25 @@ def pair_by_place(
     stored: Sequence[StoredFace], found: Sequence[AnalysedFace]
 ) -> dict[AnalysedFace, StoredFace]:
     """The stored face, if any, that each face found in the same photo is. None is given twice."""
-    if not stored:
-        return {}
-    boxes, claims = np.array([face.box for face in stored]), []
-    for face in found:
-        shown = [face.is_shown_at(row.time) for row in stored]
-        overlaps = iou(box := np.array(face.place.box, float), boxes) * shown
-        if shown[nearest := int(overlaps.argmax())] and same_place(box, boxes[nearest]):
-            claims.append((overlaps[nearest], nearest, face))
-    best = {nearest: face for _, nearest, face in sorted(claims, key=lambda claim: claim[0])}
-    return {face: stored[nearest] for nearest, face in best.items()}
+    pairs = pair_boxes(
+        [face.box for face in stored],
+        [np.array(face.place.box, float) for face in found],
+        lambda row, face: found[face].is_shown_at(stored[row].time),
+    )
+    return {found[face]: stored[row] for face, row in pairs.items()}
+
+
+def pair_boxes(
+    known: Sequence[Array],
+    found: Sequence[Array],
+    may_pair: Callable[[int, int], bool] = lambda _, __: True,
+) -> dict[int, int]:
+    """For the index of each found box, that of the known one in its place. None is given twice."""
+    boxes, claims = np.array(known), []
+    for index, box in enumerate(found if known else ()):
+        allowed = [may_pair(row, index) for row in range(len(known))]
+        overlaps = iou(box, boxes) * allowed
+        if allowed[nearest := int(overlaps.argmax())] and same_place(box, boxes[nearest]):
+            claims.append((overlaps[nearest], -index, nearest))
+    best = {nearest: -index for _, index, nearest in sorted(claims)}
+    return {index: nearest for nearest, index in best.items()}

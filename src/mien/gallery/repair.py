@@ -41,6 +41,16 @@ def remove(store: Store, faces: Sequence[int]) -> None:
         store.set_fit(None)
 
 
+def unenrol(store: Store, person: int) -> None:
+    """Drop a person and their enrolment, but no scanned face. The next scan learns their tags."""
+    faces = store.faces.enrolled_as(person)
+    store.tags.delete(face.id for face in faces if face.by_tag)
+    store.media.outdate_metadata()
+    for face in faces:
+        store.faces.set_person(face.id, None)
+    store.people.remove(person)
+
+
 def take_out(store: Store, faces: Sequence[StoredFace]) -> int:
     """Make a new group of faces that are not the person of their old one, nor ever will be."""
     for face in faces:

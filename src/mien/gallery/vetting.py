@@ -17,8 +17,6 @@ from mien.gallery.storage.store import Store
 from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
-_ADVICE = "; if it is right, use --force"
-
 
 @dataclass(frozen=True, eq=False)
 class Claim:
@@ -37,7 +35,7 @@ def refusals(store: Store, method: Method, claims: Sequence[Claim]) -> dict[Clai
     for test in (_enrolled_as_another, _filed_with_another, _unlike_their_own, _named_twice):
         if left := [claim for claim in claims if claim not in refused]:
             refused |= test(store, method, left)
-    return {claim: reason + _ADVICE for claim, reason in refused.items()}
+    return refused
 
 
 def _enrolled_as_another(store: Store, method: Method, claims: list[Claim]) -> dict[Claim, str]:

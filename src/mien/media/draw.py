@@ -24,14 +24,17 @@ def draw(photo: Source, faces: Iterable[Location], *, bgr: bool = False) -> Imag
         bgr: Whether an array has OpenCV's order of colours. The result is RGB all the same.
 
     Returns:
-        The marked picture, in RGB.
+        The marked picture, in RGB. `info["icc_profile"]` is the photo's colour profile, or None.
     """
     opened = Photo(settled(photo, bgr))
     scale = min(1, _LONGEST_SIDE / max(opened.size))
     pixels = opened.scaled(scale).copy()
+    profile = opened.profile
     del opened  # With its own copy of the pixels.
     mark(pixels, faces, scale)
-    return Image.fromarray(pixels)
+    picture = Image.fromarray(pixels)
+    picture.info["icc_profile"] = profile
+    return picture
 
 
 def mark(pixels: Pixels, faces: Iterable[Location], scale: float = 1) -> None:

@@ -17,12 +17,24 @@ Sources: TypeAlias = Source | Iterable[Source]
 MARKED_SUFFIX = ".faces.jpg"
 """Ends the name of a marked copy, which a walk through a folder passes over."""
 
-_PHOTO_NAME = re.compile(
-    r"(?!\._).*\.(avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|p[gnp]m|png|tiff?|webp)", re.IGNORECASE
+_RAW = "3fr|arw|cr[23w]|dng|erf|iiq|mrw|nef|nrw|orf|pef|raf|rw[2l]|sr[2w]|x3f"
+_RAW_NAME, _PHOTO_NAME, _VIDEO_NAME = (
+    re.compile(rf"(?!\._).*\.({extensions})", re.IGNORECASE)
+    for extensions in (
+        _RAW,
+        f"avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|jxl|p[gnp]m|png|tiff?|webp|{_RAW}",
+        "3gp|avi|m2ts|m4v|mkv|mov|mp4|mpe?g|wmv",
+    )
 )
-_VIDEO_NAME = re.compile(r"(?!\._).*\.(3gp|avi|m2ts|m4v|mkv|mov|mp4|mpe?g|wmv)", re.IGNORECASE)
-# Folders of thumbnails and deleted files, besides hidden ones.
-_SYSTEM_FOLDERS = frozenset(("@eaDir", "__MACOSX", "$RECYCLE.BIN", "#recycle"))
+# Hidden folders, and the thumbnails, bins and snapshots of desktops, NAS boxes and Lightroom.
+_SYSTEM_FOLDER = re.compile(
+    r"\..*|@eaDir|@__thumb|__MACOSX|[#@]recycle|\$RECYCLE\.BIN|RECYCLER|Network Trash Folder"
+    r"|[#~]snapshot|@Recently-Snapshot|@sharesnap|System Volume Information|lost\+found|.*\.lrdata",
+    re.IGNORECASE | re.DOTALL,
+)
+# Of Apple's libraries only the originals count. The rest are renderings and crops of faces.
+_APPLE_LIBRARIES = ".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary"
+_APPLE_ORIGINALS = "originals", "masters"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -85,6 +97,11 @@ def is_photo_name(name: str) -> bool:
     return bool(_PHOTO_NAME.fullmatch(name))
 
 
+def is_raw_name(name: str) -> bool:
+    """Whether a file's name says that it is a camera's RAW."""
+    return bool(_RAW_NAME.fullmatch(name))
+
+
 def is_video_name(name: str) -> bool:
     """Whether a file's name says that it is a video. Some extensions of videos say too little."""
     return bool(_VIDEO_NAME.fullmatch(name))
@@ -106,12 +123,14 @@ def _walk(folder: str, real_paths: tuple[str, ...]) -> Iterator[Input]:
     except OSError:
         yield Input(folder, folder)  # Reading it fails again, into an error record.
         return
+    if real_paths[-1].lower().endswith(_APPLE_LIBRARIES):
+        entries = [entry for entry in entries if entry.name.lower() in _APPLE_ORIGINALS]
     for entry in entries:
         is_link = entry.is_symlink()
         if not (os.path.isdir(entry) if is_link else entry.is_dir()):
             if not (entry.name.endswith(MARKED_SUFFIX) or entry.name.startswith(DRAFT_PREFIX)):
                 yield Input(entry.path, entry.path, is_photo_name(entry.name))
-        elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
+        elif not _SYSTEM_FOLDER.fullmatch(entry.name):
             real = os.path.realpath(entry) if is_link else os.path.join(real_paths[-1], entry.name)
             if real not in real_paths:
                 yield from _walk(entry.path, (*real_paths, real))

@@ -28,7 +28,7 @@ def heif_orientation(file: IO[bytes]) -> int:
 
 def _primary_properties(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     """Thumbnails and depth maps have properties too, so a table says which are whose."""
-    size = next(size for kind, size in _headers(file) if kind == b"meta")
+    size = next(size for kind, size in box_headers(file) if kind == b"meta")
     meta = dict(_boxes(file.read(min(size, _MOST_META_BYTES))[4:]))
     primary, parts = int.from_bytes(meta[b"pitm"][4:]), _boxes(meta[b"iprp"])
     properties = _boxes(dict(parts)[b"ipco"])
@@ -47,10 +47,10 @@ def _primary_properties(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
 
 def _boxes(data: bytes) -> list[tuple[bytes, bytes]]:
     file = io.BytesIO(data)
-    return [(kind, file.read(size)) for kind, size in _headers(file)]
+    return [(kind, file.read(size)) for kind, size in box_headers(file)]
 
 
-def _headers(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
+def box_headers(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
     """Each box's kind and the size of its content, with the file at that content."""
     start, end = 0, file.seek(0, io.SEEK_END)
     while start + 8 <= end:

@@ -3,10 +3,9 @@
 import io
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias, cast
+from typing import IO, TypeAlias, cast
 
 import cv2
 import numpy as np
@@ -15,37 +14,22 @@ from PIL import ExifTags, Image, ImageOps
 
 from mien._core.geometry.warp import scale_of, warp
 from mien._core.linalg import Array
-from mien._core.threads import fork_safe_lock
-from mien.errors import NotAPhotoError, PhotoError, needs_extra
-from mien.media.dates import exif_date
-from mien.media.heif import heif_orientation
+from mien.errors import PhotoError
+from mien.media.limits import MAX_SIDE as MAX_SIDE
+from mien.media.limits import check_bytes, check_size
+from mien.media.opening import SIDEWAYS, decoding, opened, orientation
+from mien.media.opening import check_header as check_header
 
 Pixels: TypeAlias = NDArray[np.uint8]
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
 
-MAX_PIXELS = 250_000_000
-MAX_SIDE = 65_535
-MAX_BYTES = 2_000_000_000  # Some decoders begin by reading the whole file.
 # Larger photos are worked on at a half or a quarter of their size, which bounds memory.
 MAX_WORKING_PIXELS = 32_000_000
 
-# Pillow reads more, but some of that (EPS) starts other programs.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _JPEG_SHRINKS = (1, 2, 4, 8)
-_SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _BAND_ROWS = 256
 _CHUNK_BYTES = 1 << 20
-_pillow_limit_lock = fork_safe_lock()
-
-
-class Layout(NamedTuple):
-    """How a file stores its picture."""
-
-    size: tuple[int, int]
-    """The width and height before any turn."""
-    orientation: int
-    """The turn that makes it upright, as an EXIF orientation."""
+_END_MARKER = b"\xff\xd9"
 
 
 class Photo:
@@ -57,6 +41,8 @@ class Photo:
         self._jpeg: Path | bytes | None = None
         self.size: tuple[int, int]
         """Width and height of the upright photo at full size."""
+        self.profile: bytes | None = None
+        """The ICC profile that says what the RGB values mean, if the photo has one."""
 
         source = settled(source)
         if isinstance(source, np.ndarray):
@@ -68,21 +54,18 @@ class Photo:
             raise PhotoError(
                 f"a photo is a path, bytes, an open file, a PIL image or an array, not {kind}"
             )
-        with _as_photo_error():
+        with decoding():
             if isinstance(source, Image.Image):
-                _check_size(*source.size)
+                check_size(*source.size)
                 self._keep(source.copy())
                 return
             stored = source if isinstance(source, bytes) else Path(source)
-            with _opened(stored) as image:
+            with opened(stored) as image:
                 if image.format in ("JPEG", "MPO"):
-                    sideways = _orientation(image) in _SIDEWAYS_ORIENTATIONS
-                    self.size = (image.height, image.width) if sideways else image.size
+                    self._describe(image)
                     self._jpeg = stored
                 else:
-                    giant = image.width * image.height > MAX_WORKING_PIXELS
-                    with _pillow_limit_lifted() if giant else nullcontext():
-                        self._keep(image)
+                    self._keep(image)
 
     def scaled(self, scale: float) -> Pixels:
         """The photo resized by `scale`."""
@@ -119,10 +102,15 @@ class Photo:
             self._levels.append(self._decode_jpeg(self._jpeg, scale))
         return max(self._levels, key=len)
 
+    def _describe(self, image: Image.Image) -> None:
+        self.size = image.size[::-1] if orientation(image) in SIDEWAYS else image.size
+        # A profile of grey or CMYK says nothing about the RGB values that are made from them.
+        profile = image.info.get("icc_profile")
+        self.profile = profile if isinstance(profile, bytes) and profile[16:20] == b"RGB " else None
+
     def _keep(self, image: Image.Image) -> None:
         image.load()
-        sideways = _orientation(image) in _SIDEWAYS_ORIENTATIONS
-        self.size = (image.height, image.width) if sideways else image.size
+        self._describe(image)
         if (shrink := least_shrink(self.size)) > 1:
             image = _reduced(image, shrink)
         _turn_upright(image)
@@ -130,10 +118,14 @@ class Photo:
 
     def _decode_jpeg(self, stored: Path | bytes, scale: float) -> Pixels:
         shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, least_shrink(self.size)))
-        with _as_photo_error(), _opened(stored) as image:
-            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
-            _turn_upright(image)
-            return _rgb(image)
+        try:
+            return _decoded(stored, shrink)
+        except PhotoError:
+            with suppress(PhotoError, OSError):
+                if (whole := _with_end_marker(stored, least_shrink(self.size))) is not None:
+                    self._jpeg = whole
+                    return _decoded(whole, shrink)
+            raise
 
 
 def settled(source: Source, bgr: bool = False) -> Source:
@@ -173,7 +165,7 @@ def _content(file: IO[bytes]) -> bytes:
     place = file.tell()
     try:
         file.seek(0, os.SEEK_END)
-        _check_bytes(file.tell())
+        check_bytes(file.tell())
         file.seek(0)
         return _rest(file)
     finally:
@@ -185,49 +177,8 @@ def _rest(file: IO[bytes]) -> bytes:
     content = io.BytesIO()
     while chunk := file.read(_CHUNK_BYTES):
         content.write(chunk)
-        _check_bytes(content.tell())
+        check_bytes(content.tell())
     return content.getvalue()
-
-
-def _check_bytes(count: int) -> None:
-    if count > MAX_BYTES:
-        raise NotAPhotoError(f"over {MAX_BYTES // 10**9} GB, too large for a photo")
-
-
-def check_header(path: Path) -> None:
-    """Raise what `Photo` would for a file that is no photo or is too large, decoding nothing."""
-    with _as_photo_error(), _opened(path):
-        pass
-
-
-def stored_layout(path: Path) -> Layout:
-    """The size and turn of a photo as it is stored."""
-    with _as_photo_error(), _opened(path) as image:
-        if image.format == "HEIF":  # Its decoder turns it, and gives the size as already turned.
-            with path.open("rb") as file:
-                turn = heif_orientation(file)
-            return Layout(image.size[::-1] if turn in _SIDEWAYS_ORIENTATIONS else image.size, turn)
-        tags, orientation = image.getexif(), _orientation(image)
-        size = image.size
-        if image.format == "TIFF":  # Pillow gives its size as already turned.
-            size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
-        known = isinstance(orientation, int) and 1 <= orientation <= 8
-        return Layout(size, cast(int, orientation) if known else 1)
-
-
-def embedded_xmp(path: Path) -> bytes:
-    """The XMP packet inside a photo, or no bytes."""
-    with _as_photo_error(), _opened(path) as image:
-        if image.format == "PNG" and "xmp" not in image.info:
-            image.load()  # The packet may come after the pixels.
-        packet = image.info.get("xmp") or b""
-        return packet.encode() if isinstance(packet, str) else bytes(packet)
-
-
-def taken_at(path: Path) -> str | None:
-    """The date in a photo's EXIF."""
-    with _as_photo_error(), _opened(path) as image:
-        return exif_date(image.getexif())
 
 
 def grey(pixels: Pixels) -> Pixels:
@@ -241,66 +192,22 @@ def least_shrink(size: tuple[int, int]) -> int:
     return int(2 ** max(0, math.ceil(math.log2(excess))))
 
 
-@contextmanager
-def _as_photo_error() -> Iterator[None]:
-    try:
-        yield
-    except PhotoError:
-        raise
-    except Exception as error:  # Decoders raise many types, and one file must not end a batch.
-        reason = getattr(error, "strerror", None) or f"damaged photo: {str(error).strip()}"
-        raise PhotoError(reason) from error
+def _decoded(jpeg: Path | bytes, shrink: int) -> Pixels:
+    with opened(jpeg) as image:
+        image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
+        _turn_upright(image)
+        return _rgb(image)
 
 
-@contextmanager
-def _pillow_limit_lifted() -> Iterator[None]:
-    """Pillow's process-wide size limit is below ours; lift it for no longer than needed."""
-    with _pillow_limit_lock:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
+def _with_end_marker(jpeg: Path | bytes, shrink: int) -> bytes | None:
+    """The mended JPEG, if its end marker is all that it lacks.
 
-
-@contextmanager
-def _opened(stored: Path | bytes) -> Iterator[Image.Image]:
-    if isinstance(stored, Path) and stored.is_fifo():  # Opening one would wait for ever.
-        raise NotAPhotoError("a pipe, not a file")
-    with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
-        _check_bytes(len(stored) if isinstance(stored, bytes) else stored.stat().st_size)
-        formats = _formats_to_try(file)
-        try:
-            with _pillow_limit_lifted():
-                image = Image.open(file, formats=formats)
-        except (OSError, ValueError) as error:
-            raise NotAPhotoError("not a photo, or damaged at its start") from error
-        _check_size(*image.size)
-        if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType) == 1:
-            raise NotAPhotoError("a camera RAW file; export it as JPEG or TIFF")
-        yield image
-
-
-def _formats_to_try(file: IO[bytes]) -> tuple[str, ...]:
-    header = file.read(32)
-    if not header:
-        raise NotAPhotoError("the file is empty")
-    if header[4:8] != b"ftyp" or header[8:12] not in _HEIC_BRANDS or b"avif" in header:
-        return _FORMATS
-    try:
-        from pillow_heif import HeifImageFile
-    except ImportError:
-        raise PhotoError(needs_extra("A HEIC photo", "heic")) from None
-    Image.register_open("HEIF", HeifImageFile, lambda prefix: prefix[8:12] in _HEIC_BRANDS)
-    return ("HEIF",)
-
-
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise PhotoError(
-            f"{width} x {height} pixels is outside the limits of {MAX_PIXELS // 10**6} megapixels "
-            f"and {MAX_SIDE} pixels a side"
-        )
+    A decoder makes up the rest of any file that has the marker. But only if none of the picture is
+    missing does it ignore what comes just before the marker.
+    """
+    data = (jpeg if isinstance(jpeg, bytes) else jpeg.read_bytes()).removesuffix(_END_MARKER[:1])
+    mended, padded = data + _END_MARKER, data + bytes(range(1, 255)) + _END_MARKER
+    return mended if np.array_equal(_decoded(mended, shrink), _decoded(padded, shrink)) else None
 
 
 def _checked_array(array: Pixels) -> Pixels:
@@ -309,18 +216,14 @@ def _checked_array(array: Pixels) -> Pixels:
             f"an array must be uint8 RGB of shape (height, width, 3), not {array.dtype} "
             f"{array.shape}"
         )
-    _check_size(array.shape[1], array.shape[0])
+    check_size(array.shape[1], array.shape[0])
     is_rgb = array.shape[2:] == (3,)
     return np.ascontiguousarray(array) if is_rgb else _rgb(Image.fromarray(array))
 
 
-def _orientation(image: Image.Image) -> object:
-    return image.getexif().get(ExifTags.Base.Orientation)
-
-
 def _turn_upright(image: Image.Image) -> None:
     image.load()
-    if _orientation(image):
+    if orientation(image) > 1:
         # Otherwise Pillow writes the tags out again, which fails on many cameras' odd ones.
         image.info.pop("exif", None)
         ImageOps.exif_transpose(image, in_place=True)
@@ -333,7 +236,7 @@ def _reduced(image: Image.Image, shrink: int) -> Image.Image:
     white = max(_white(image.crop(box)) for box in boxes) if _is_deep(image) else None
     bands = (_opaque(image.crop(box), white).reduce(shrink) for box in boxes)
     small = Image.fromarray(np.vstack(list(map(np.asarray, bands))))
-    small.getexif()[ExifTags.Base.Orientation] = _orientation(image)
+    small.getexif()[ExifTags.Base.Orientation] = orientation(image)
     return small
 
 

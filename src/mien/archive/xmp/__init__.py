@@ -1,4 +1,6 @@
-"""Names in XMP sidecars: the files (sidecars), their faces (regions) and their XML (rdf)."""
+"""Names in XMP sidecars: the files (sidecars), their faces (regions), their XML (rdf),
+and what others have written (reading).
+"""
 
 from mien.archive.xmp.sidecars import write_sidecar, write_sidecars
 

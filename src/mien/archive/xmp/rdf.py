@@ -2,11 +2,15 @@
 
 from xml.dom import XMLNS_NAMESPACE, minidom
 from xml.dom.minidom import Document, Element
+from xml.parsers.expat import ExpatError
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 EMPTY = (
     f'<x:xmpmeta xmlns:x="adobe:ns:meta/">\n<rdf:RDF xmlns:rdf="{RDF}">\n</rdf:RDF>\n</x:xmpmeta>'
 ).encode()
+PADDING = b"\0 \t\r\n"
+ERRORS = ExpatError, ValueError, LookupError, RecursionError
+"""What damaged XMP raises."""
 
 _MOST_TAGS = 500_000  # A DOM takes up to a kilobyte for each tag.
 # Before Python 3.13 a DOM writes these characters bare, and the next reader sees spaces. So they
@@ -28,7 +32,7 @@ def parsed(data: bytes) -> Document:
 
 def unwrapped(packet: bytes) -> Document:
     """A photo's XMP packet as a document that can stand alone, without its wrapper and padding."""
-    root = parsed(packet.strip(b"\0 \t\r\n")).getElementsByTagNameNS(RDF, "RDF")[0]
+    root = parsed(packet.strip(PADDING) or EMPTY).getElementsByTagNameNS(RDF, "RDF")[0]
     document = parsed(EMPTY)
     (blank,) = document.getElementsByTagNameNS(RDF, "RDF")
     assert isinstance(blank.parentNode, Element)

@@ -12,7 +12,8 @@ from mien._core.linalg import Array
 from mien.archive.xmp import rdf
 from mien.archive.xmp.rdf import RDF, children, field, first, made
 from mien.gallery.records import GroupedFace, Tagger
-from mien.media.photo import Layout
+from mien.media.metadata import Layout
+from mien.media.opening import SIDEWAYS
 
 REGIONS = "http://www.metadataworkinggroup.com/schemas/regions/"
 AREA = "http://ns.adobe.com/xmp/sType/Area#"
@@ -21,6 +22,8 @@ MICROSOFT = "http://ns.microsoft.com/photo/1.2/t/Region#"
 MICROSOFT_INFO = "http://ns.microsoft.com/photo/1.2/t/RegionInfo#"
 MIEN = "urn:mien:xmp/"
 
+# It goes in a standard field, since programs that copy a region drop any others.
+_GUESS = "Recognised by mien as {}"
 _DECLARATION = re.compile(rb' xmlns:[\w-]+="[^"]*"')
 _REGIONS = f"""<rdf:Description xmlns:rdf="{RDF}" xmlns:mwg-rs="{REGIONS}" rdf:about="">
  <mwg-rs:Regions rdf:parseType="Resource">
@@ -33,7 +36,7 @@ _DIMENSIONS = f"""<mwg-rs:AppliedToDimensions xmlns:mwg-rs="{REGIONS}" xmlns:stD
 _LIST = f'<mwg-rs:RegionList xmlns:mwg-rs="{REGIONS}"/>'
 _BAG = f'<rdf:Bag xmlns:rdf="{RDF}"/>'
 _REGION = f"""<rdf:li xmlns:rdf="{RDF}" xmlns:mwg-rs="{REGIONS}" rdf:parseType="Resource">
-   <mwg-rs:Name>{{}}</mwg-rs:Name>
+   <mwg-rs:Name>{{}}</mwg-rs:Name>{{}}
    <mwg-rs:Type>Face</mwg-rs:Type>
    <mwg-rs:Area xmlns:stArea="{AREA}" stArea:unit="normalized"
     stArea:x="{{:.5f}}" stArea:y="{{:.5f}}" stArea:w="{{:.5f}}" stArea:h="{{:.5f}}"/>
@@ -53,6 +56,23 @@ def owned(document: Document, tagger: Tagger | None) -> list[Element]:
 def name_of(region: Element) -> str:
     """The name of a region, or ""."""
     return field(region, REGIONS, "Name")
+
+
+def decided(document: Document, tagger: Tagger, layout: Layout) -> Iterator[tuple[str, Array]]:
+    """Each name that a person gave outside this gallery, with its box in the upright photo."""
+    for region, name, shares in _named_by_others(document, tagger):
+        is_guess = field(region, REGIONS, "Description") == _GUESS.format(name)
+        # Before its regions named their gallery, mien did not mark its guesses.
+        if not is_guess and (field(region, MIEN, "Gallery") or not field(region, MIEN, "Written")):
+            yield name, _upright(shares, layout)
+
+
+def only_miens(document: Document) -> Document:
+    """A new document with just the regions that mien wrote."""
+    bag = _bag(new := rdf.parsed(rdf.EMPTY), (0, 0))
+    for region in owned(document, None):
+        bag.appendChild(rdf.copied(region, new))
+    return new
 
 
 def clear(document: Document, tagger: Tagger | None) -> None:
@@ -75,16 +95,16 @@ def update(
 
     Others' names count whether they are in the document or `embedded` in the photo.
     """
-    taken = [box for _, box in _named_by_others(document, tagger)]
+    taken = [box for *_, box in _named_by_others(document, tagger)]
     in_photo = list(_named_by_others(embedded, tagger))
     hides_photo = bool(first(document, REGIONS, "Regions"))
     new = []
     for face in faces:
         box = _as_stored(face.box, layout)
         # Where the document's list hides the photo's, a name that the photo agrees with must stay.
-        rivals = [other for name, other in in_photo if not (hides_photo and name == face.name)]
+        rivals = [other for _, name, other in in_photo if not (hides_photo and name == face.name)]
         if not any(same_place(box, other) for other in taken + rivals):
-            new.append(made(_region(face.name or "", box, tagger), document))
+            new.append(made(_region(face, box, tagger), document))
     if new:
         old, bag = owned(document, tagger), _bag(document, layout.size)
         for region in [] if hides_photo else _others(embedded, tagger):
@@ -111,9 +131,11 @@ def is_bare(document: Document) -> bool:
     return _DECLARATION.sub(b"", rdf.written(actual)) == _DECLARATION.sub(b"", rdf.written(blank))
 
 
-def _region(name: str, box: Array, tagger: Tagger | None) -> str:
+def _region(face: GroupedFace, box: Array, tagger: Tagger | None) -> str:
     mark = f" mien:Gallery={quoteattr(tagger.id)}" if tagger else ""
-    return _REGION.format(escape(name), *(box[:2] + box[2:]) / 2, *(box[2:] - box[:2]), mark)
+    name = escape(face.name or "")
+    guess = f"<mwg-rs:Description>{_GUESS.format(name)}</mwg-rs:Description>" * (not face.confirmed)
+    return _REGION.format(name, guess, *(box[:2] + box[2:]) / 2, *(box[2:] - box[:2]), mark)
 
 
 def _regions(document: Document) -> list[Element]:
@@ -126,12 +148,15 @@ def _others(document: Document, tagger: Tagger | None) -> list[Element]:
     return [region for region in _regions(document) if region not in ours]
 
 
-def _named_by_others(document: Document, tagger: Tagger | None) -> Iterator[tuple[str, Array]]:
+def _named_by_others(
+    document: Document, tagger: Tagger | None
+) -> Iterator[tuple[Element, str, Array]]:
     for region in _others(document, tagger):
         if name_of(region) and field(region, REGIONS, "Type").lower() == "face":
             x, y, width, height = (_share(field(region, AREA, key)) for key in "xywh")
             if width > 0 and height > 0:
-                yield name_of(region), np.array([-width, -height, width, height]) / 2 + (x, y, x, y)
+                box = np.array([-width, -height, width, height]) / 2 + (x, y, x, y)
+                yield region, name_of(region), box
     for listing in document.getElementsByTagNameNS(MICROSOFT_INFO, "Regions"):
         for region in listing.getElementsByTagNameNS(RDF, "li"):
             name = field(region, MICROSOFT, "PersonDisplayName")
@@ -141,7 +166,7 @@ def _named_by_others(document: Document, tagger: Tagger | None) -> Iterator[tupl
             if name and len(parts) == 4:
                 left, top, width, height = map(_share, parts)
                 if width > 0 and height > 0:
-                    yield name, np.array([left, top, left + width, top + height])
+                    yield region, name, np.array([left, top, left + width, top + height])
 
 
 def _share(text: str) -> float:
@@ -173,9 +198,21 @@ def _fields(document: Document) -> Element:
 
 def _as_stored(box: Sequence[int], layout: Layout) -> Array:
     """An upright box as shares of the picture before its turn, which is what regions mean."""
-    size, orientation = layout
-    sideways = orientation >= 5
-    corners = np.reshape(box, (2, 2)) / (size[::-1] if sideways else size)
-    flips = orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
-    corners = np.sort(np.where(flips, 1 - corners, corners), axis=0)
-    return (corners[:, ::-1] if sideways else corners).ravel()
+    axes = _axes(layout)
+    corners = np.reshape(box, (2, 2)) / np.take(layout.size, axes)
+    return _flipped(corners, layout)[:, axes].ravel()
+
+
+def _upright(shares: Array, layout: Layout) -> Array:
+    """The inverse of `_as_stored`."""
+    axes = _axes(layout)
+    return np.ravel(_flipped(shares.reshape(2, 2)[:, axes], layout) * np.take(layout.size, axes))
+
+
+def _axes(layout: Layout) -> list[int]:
+    return [1, 0] if layout.orientation in SIDEWAYS else [0, 1]
+
+
+def _flipped(corners: Array, layout: Layout) -> Array:
+    flips = layout.orientation in (2, 3, 6, 7), layout.orientation in (3, 4, 7, 8)
+    return np.sort(np.where(flips, 1 - corners, corners), axis=0)

@@ -11,18 +11,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from xml.dom.minidom import Document
-from xml.parsers.expat import ExpatError
 
 from mien._core.files import replacing
 from mien.archive.xmp import rdf, regions
 from mien.errors import PhotoError
 from mien.gallery.records import GroupedFace, ScannedPhoto, Tagger
-from mien.media.photo import embedded_xmp, stored_layout
+from mien.media.metadata import read_metadata
 from mien.types import Report
 
 _MOST_BYTES = 50_000_000
 _MIENS = regions.MIEN.encode()
-_BAD_XMP = ExpatError, ValueError, LookupError, RecursionError
 # Ends a sidecar that began as a copy of the photo's XMP. Any other program's change breaks it.
 _SEAL = b"\n<!-- Made by mien. SHA-256 of the above: "
 
@@ -49,33 +47,45 @@ def write_sidecar(
 
 
 def write_sidecars(
-    reports: Iterable[Report[GroupedFace]], short_names: bool = False, only: str | None = None
+    reports: Iterable[Report[GroupedFace]],
+    short_names: bool = False,
+    only: str | Iterable[str] | None = None,
 ) -> tuple[list[Report[GroupedFace]], int]:
     """Bring many photos' sidecars up to date, touching only what their gallery wrote.
 
     Args:
         reports: Scanned photos. Those with an error are passed over.
         short_names: Whether new sidecars are named photo.xmp, and not photo.jpg.xmp.
-        only: A name, in any letter case. Only photos that show this person are updated, and those
-            whose sidecar says so on this gallery's word.
+        only: A name or several, in any letter case. Only photos that show one of these people are
+            updated, and those whose sidecar says so on this gallery's word.
 
     Returns:
         The reports, with an error where a sidecar could not be written, and the number of sidecars
         that were made, changed or deleted.
     """
     stems, done, changed = functools.cache(_stems), [], 0
+    names = [_folded(name) for name in ([only] if isinstance(only, str) else only or ())]
     for report in reports:
         tagger = report.tagger if isinstance(report, ScannedPhoto) else None
         tagger = tagger or _tagger(report.faces)
         try:
             if not report.error:
                 path = _sidecar(photo := Path(report.file), short_names, stems)
-                if only is None or _concerns(_folded(only), path, report.faces, tagger):
+                if only is None or any(
+                    _concerns(name, path, report.faces, tagger) for name in names
+                ):
                     changed += _write(path, photo, report.faces, tagger)
             done.append(report)
         except PhotoError as error:
             done.append(replace(report, error=str(error)))
     return done, changed
+
+
+def own_words(path: Path) -> Document:
+    """A sidecar, without the copy of the photo's XMP that mien may have started it from."""
+    data = _read(path)
+    document = rdf.parsed(data or rdf.EMPTY)
+    return regions.only_miens(document) if data == _sealed(data.rpartition(_SEAL)[0]) else document
 
 
 def _tagger(faces: Sequence[GroupedFace]) -> Tagger | None:
@@ -122,7 +132,7 @@ def _left_on_error(path: Path) -> Iterator[None]:
         yield
     except PhotoError:
         raise
-    except (OSError, *_BAD_XMP) as error:
+    except (OSError, *rdf.ERRORS) as error:
         raise PhotoError(f"{path} was left as it is: {error}") from error
 
 
@@ -138,12 +148,13 @@ def _revised(old: bytes, photo: Path, named: Sequence[GroupedFace], tagger: Tagg
         return old
     disposable = not old or sealed or regions.is_bare(document)
     if named:
-        embedded = _embedded(photo, needed=not old)
+        layout, packet, _ = read_metadata(photo)
+        embedded = _embedded(packet, needed=not old)
         # A sidecar hides the photo's own XMP, so one that is all ours starts from it each time.
         if embedded and disposable and ours == regions.owned(document, None):
             document, sealed = embedded, True
         blank = rdf.parsed(rdf.EMPTY)
-        regions.update(document, named, tagger, stored_layout(photo), embedded or blank)
+        regions.update(document, named, tagger, layout, embedded or blank)
     else:
         regions.clear(document, tagger)
     if disposable and not regions.owned(document, None if old else tagger):
@@ -156,11 +167,10 @@ def _sealed(body: bytes) -> bytes:
     return body + _SEAL + hashlib.sha256(body).hexdigest().encode() + b" -->\n"
 
 
-def _embedded(photo: Path, needed: bool) -> Document | None:
-    packet = embedded_xmp(photo)
+def _embedded(packet: bytes, needed: bool) -> Document | None:
     try:
-        return rdf.unwrapped(packet) if packet.strip(b"\0 \t\r\n") else None
-    except _BAD_XMP as error:
+        return rdf.unwrapped(packet) if packet.strip(rdf.PADDING) else None
+    except rdf.ERRORS as error:
         if not needed:
             return None
         raise PhotoError(

@@ -26,6 +26,11 @@ class Decisions:
         delete = f"DELETE FROM rejections WHERE person = ? AND face {IN_LIST}"
         self._db.query(delete, person, as_list(faces))
 
+    def is_rejected(self, face: int, person: int) -> bool:
+        """Whether `reject` holds."""
+        query = "SELECT 1 FROM rejections WHERE face = ? AND person = ?"
+        return bool(self._db.value(query, face, person))
+
     def separate(self, face: int, group: int) -> None:
         """This face is not the person of this group, whoever that is."""
         self._db.query("INSERT OR IGNORE INTO separations VALUES (?, ?)", face, group)
@@ -112,5 +117,10 @@ class Decisions:
         return self._key(path_digest + str(landmarks).encode())
 
     def _key(self, value: bytes) -> bytes:
-        token = str(self._db.value("SELECT token FROM gallery"))
-        return hashlib.sha256(token.encode() + value).digest()[:16]
+        return salted(self._db, value)
+
+
+def salted(database: Database, value: bytes) -> bytes:
+    """Stands for a value without telling it, and is another in each gallery."""
+    token = str(database.value("SELECT token FROM gallery"))
+    return hashlib.sha256(token.encode() + value).digest()[:16]

@@ -46,6 +46,11 @@ class StoredFace(NamedTuple):
     """Whether it is enrolled only because a region in its photo or sidecar names it."""
 
     @property
+    def by_hand(self) -> bool:
+        """Whether the user enrolled this very face, in mien."""
+        return bool(self.enrolled_as and not (self.by_group or self.by_tag))
+
+    @property
     def person(self) -> int | None:
         """Who the user says it is."""
         return self.enrolled_as or self.group_person
@@ -144,6 +149,7 @@ class Faces:
             person,
             face,
         )
+        self._db.query("UPDATE tags SET in_force = 0 WHERE face = ?", face)
         row = person, by_group, face
         self._db.query("UPDATE faces SET person = ?, by_group = ? WHERE id = ?", *row)
 
@@ -162,6 +168,11 @@ class Faces:
         for table, column in (("rejections", "person"), ("separations", "from_group")):
             statement = f"INSERT INTO {table} SELECT ?, {column} FROM {table} WHERE face = ?"
             self._db.query(statement, copy, face)
+        self._db.query(
+            "INSERT INTO tags SELECT ?, name_digest, path_digest, 0 FROM tags "
+            "WHERE face = ? AND NOT in_force",
+            *(copy, face),
+        )
         return int(copy)
 
     def delete(self, faces: Collection[int]) -> None:

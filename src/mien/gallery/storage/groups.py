@@ -1,6 +1,6 @@
 """The rows of groups. Every usable scanned face is in one, if only on its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 from mien.errors import NotFoundError
@@ -63,6 +63,25 @@ class Groups:
             "DELETE FROM separations "
             "WHERE from_group = (SELECT in_group FROM faces WHERE id = face)"
         )
+
+    def gather(self, person: int, faces: Sequence[int]) -> None:
+        """Put these enrolled faces in settled groups that hold nobody else's, if they are not.
+
+        Settled groups never merge, so people who look alike stay apart.
+        """
+        homes = self._db.column(
+            """SELECT id FROM groups WHERE state = ?2 AND coalesce(person, ?1) = ?1
+                AND id IN (SELECT in_group FROM faces WHERE person = ?1)
+                AND NOT EXISTS (SELECT 1 FROM faces WHERE in_group = groups.id AND person != ?1)
+            ORDER BY size DESC, id""",
+            *(person, State.SETTLED),
+        )
+        query = f"SELECT id FROM faces WHERE id {IN_LIST} AND in_group NOT {IN_LIST}"
+        if strays := self._db.column(query, as_list(faces), as_list(homes)):
+            group = self.add(State.SETTLED, strays)
+            self._db.query(
+                "UPDATE faces SET in_group = ? WHERE in_group = ?", (*homes, group)[0], group
+            )
 
     def misfits(self) -> list[int]:
         """The faces that are enrolled as one person and lie in a group named as another."""

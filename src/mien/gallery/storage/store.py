@@ -16,6 +16,7 @@ from mien.gallery.storage.groups import Groups
 from mien.gallery.storage.listing import Listing
 from mien.gallery.storage.media import Media
 from mien.gallery.storage.people import People
+from mien.gallery.storage.tags import Tags
 from mien.methods.choice import Choice
 from mien.methods.contracts import Method
 
@@ -37,6 +38,7 @@ class Store(Database):
         super().__init__(path, create)
         self.people, self.faces, self.groups = People(self), Faces(self), Groups(self)
         self.media, self.decisions, self.listing = Media(self), Decisions(self), Listing(self)
+        self.tags = Tags(self)
 
     def is_empty(self) -> bool:
         """Whether nothing was ever enrolled or scanned, or all of it is gone."""

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from mien._core.linalg import Array
 from mien.errors import NotFoundError
-from mien.gallery import forgetting
+from mien.gallery import forgetting, repair
 from mien.gallery.gallery import Gallery
 from mien.gallery.names import clean_name, name_key
 from mien.web.compreface.errors import Code, CodedError
@@ -115,11 +115,13 @@ class Collection:
     def clear(self, subject: str | None) -> int:
         """Erase the examples of one subject or of all, and count them. The subjects stay."""
         examples, subjects = self.examples(subject), self.subjects()
-        # With only the examples gone, a named group of a scan would supply new ones.
-        if subject is None:
-            self.forget_all()
-        elif examples:
-            self.forget(subject)
+        if examples:
+            # Clients do this before each retraining, so no scanned face may go with the examples.
+            with self._gallery.changing():
+                for name in {example.subject for example in examples}:
+                    repair.unenrol(self._store, self._store.people.get(name))
+                self._store.media.tidy()
+            self._store.compact()
         self._keep(subjects)
         return len(examples)
 
