@@ -44,7 +44,7 @@ NOT_RUN = {
     ),
 }
 # The other pages run offline with no models.
-NEED_MODELS = {ROOT / "docs/embeddings.md"}
+NEED_MODELS = {ROOT / "docs/blur.md", ROOT / "docs/embeddings.md"}
 # Each runs until it is stopped, and prints this when it is ready.
 SERVERS = {
     "mien serve": r"token=(?P<TOKEN>\S+)",

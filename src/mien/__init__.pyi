@@ -1,4 +1,6 @@
 from . import methods as methods
+from .blurring.copies import Blurred as Blurred
+from .blurring.copies import blur as blur
 from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
 from .errors import FaceError as FaceError

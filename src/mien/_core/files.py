@@ -1,12 +1,21 @@
-"""Writing a file so that a crash or a full disk leaves either the old one or the new one."""
+"""Where copies go, and writing a file so that a crash leaves either the old one or the new one."""
 
+import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".mien-"
+
+
+def common_folder(paths: Iterable[str | os.PathLike[str]]) -> str:
+    """The deepest folder that holds all these files and folders. Copies keep their paths in it."""
+    given = [Path(os.path.abspath(path)) for path in paths]  # Keeps links.
+    return os.path.commonpath(
+        [path if path.is_dir() else path.parent for path in given] or [Path()]
+    )
 
 
 @contextmanager

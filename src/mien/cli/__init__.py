@@ -20,6 +20,7 @@ _COMMANDS = {
     "detect": "photos",
     "embed": "photos",
     "watch": "video",
+    "blur": "blur",
     "group": "archive",
     "groups": "archive",
     "find": "archive",

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import mien
-from mien._core.files import replacing
+from mien._core.files import common_folder, replacing
 from mien._core.threads import cores, ordered_map
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
@@ -75,8 +75,7 @@ def drawn(
     from mien.media.files import MARKED_SUFFIX  # It loads NumPy, which --help does not need.
 
     folder.mkdir(parents=True, exist_ok=True)
-    given = [Path(os.path.abspath(photo)) for photo in photos]  # Keeps links.
-    root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
+    root = common_folder(photos)
 
     def write(report: Report[Found]) -> Report[Found]:
         if report.error:
@@ -86,7 +85,8 @@ def drawn(
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with replacing(target) as draft:
-                mien.draw(report.file, report.faces).save(draft, "JPEG", quality=90)
+                picture = mien.draw(report.file, report.faces)
+                picture.save(draft, "JPEG", quality=90, icc_profile=picture.info["icc_profile"])
         except (OSError, PhotoError) as error:
             return replace(report, error=f"could not write {target}: {error}")
         return report

@@ -78,6 +78,8 @@ class Track:
     """The name that it shows now."""
     told: set[str | None] = field(default_factory=set)
     """The names that events have given it, with None for a stranger."""
+    trail: dict[float, Array] = field(default_factory=dict, repr=False)
+    """Its box by time, if whoever follows it notes that."""
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
@@ -125,6 +127,7 @@ class Track:
         self.visible = False
         if doubtful:
             self.end = self.confirmed
+            self.trail = {time: box for time, box in self.trail.items() if time <= self.end}
 
 
 def gap(first: Track, second: Track) -> float:

@@ -198,6 +198,7 @@ class Tracker:
         track.detections += lost.detections
         track.changes += lost.changes
         track.announced = lost.announced or track.announced
+        track.trail |= lost.trail
         if lost.told:
             track.id, track.told = lost.id, lost.told
         self._keep(track, lost.observations)

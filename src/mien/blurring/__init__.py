@@ -1,0 +1,1 @@
+"""Copies of photos and videos in which faces are covered."""
