@@ -65,3 +65,19 @@ def save(path, *people, shot=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     photo(*people, shot=shot).save(path, "PNG")
     return path
+
+
+def tags(*names):
+    """XMP that names the faces of a `photo` of as many people. None leaves one out."""
+    width = 2 * len(names) + 1
+    regions = "".join(
+        f'<rdf:li rdf:parseType="Resource"><m:Name>{name}</m:Name><m:Type>Face</m:Type><m:Area '
+        f'a:x="{(2 * place + 1.5) / width}" a:y="0.5" a:w="{1.2 / width}" a:h="0.4"/></rdf:li>'
+        for place, name in enumerate(names)
+        if name
+    )
+    return f"""<x:xmpmeta xmlns:x="adobe:ns:meta/" xmlns:a="http://ns.adobe.com/xmp/sType/Area#"
+ xmlns:m="http://www.metadataworkinggroup.com/schemas/regions/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description rdf:about="">
+<m:Regions rdf:parseType="Resource"><m:RegionList><rdf:Bag>{regions}</rdf:Bag></m:RegionList>
+</m:Regions></rdf:Description></rdf:RDF></x:xmpmeta>"""

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from fake_method import FAKE, photo
+from fake_method import FAKE, photo, tags
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -123,6 +123,21 @@ class Library(RuleBasedStateMachine):
             assert {n for n in ("Ada", "Bob", "Eve", "Ana") if n in tags} == {
                 face.name for face in report.faces if face.name
             }
+
+    @rule(which=PICK, name=NAMES)
+    def tag_and_untag(self, which, name):
+        """Another program's tag may name a face that has no name, and changes nothing else."""
+        path = picked(self.files, which)
+        self.scan(path.parent.name)
+        keys = {(self.files[path], 32)}
+        free = [f.id for f in self.faces.values() if self.key_of[f.id] in keys and not f.confirmed]
+        others = [None] * (len(CONTENTS[self.files[path]][0]) - 1)
+        path.with_suffix(".xmp").write_text(tags(name, *others))
+        self.archive.scan(path)
+        self.check(may_change=free)
+        path.with_suffix(".xmp").unlink()
+        self.archive.scan(path)
+        self.check(may_change=free)
 
     @rule(first=PICK, second=PICK)
     def swap_files(self, first, second):

@@ -189,7 +189,23 @@ def test_examples_are_paged_downloaded_and_deleted(api, gallery):
     gallery.remove_faces([UUID(scanned).int])
 
 
-@pytest.mark.parametrize("url", ["subjects/Ada Lovelace", "subjects"])
+@pytest.mark.parametrize("url", ["faces?subject=s12", "faces"])
+def test_clearing_examples_loses_no_scanned_face(api, gallery, url):
+    (scanned,) = (archive := Archive(gallery)).scan(S12)[0].faces
+    archive.name(archive.split([scanned.id]), "s12")
+    api.delete(f"recognition/{url}").raise_for_status()
+    assert api.get("recognition/faces?subject=s12").json()["faces"] == []
+    assert "s12" in api.get("recognition/subjects/").json()["subjects"]
+    left = [(face.id, face.name) for face in gallery.faces() if face.name != "s06"]
+    assert left == [(scanned.id, None)]
+    gallery.enroll("s12", PEOPLE / "s12")
+    assert archive.find("s12")
+    api.delete("recognition/faces").raise_for_status()
+    gallery.store.media.unlocate(report.file for report in archive.find(None))
+    gallery.store.media.tidy()
+
+
+@pytest.mark.parametrize("url", ["subjects/Ada Lovelace", "subjects", "faces"])
 def test_deleting_a_subject_leaves_nothing_in_the_file(api, gallery, server, url):
     gallery.rename("s12", "Ada Lovelace")
     picture = gallery.picture("Ada Lovelace")

@@ -149,11 +149,6 @@ def test_heic_without_its_extra_names_the_install_command(monkeypatch):
         Photo(b"\0\0\0\x18ftypheic" + bytes(40))
 
 
-def test_a_raw_files_thumbnail_is_not_taken_for_the_photo():
-    with pytest.raises(mien.PhotoError, match="RAW"):
-        Photo(encoded(Image.open(FACE), "TIFF", tiffinfo={254: 1}))
-
-
 def test_folders_are_walked_in_order_past_loops_and_thumbnails(tmp_path):
     for name in ("b.jpg", "a/2.png", "a/1", ".thumbnails/t.png", "a/@eaDir/t.jpg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -95,7 +95,7 @@ def _follow_renames(store: Store, changes: Sequence[_Change]) -> None:
 def _withdraw(store: Store, face: StoredFace, leaves_group: bool) -> None:
     store.faces.set_person(face.id, None)
     store.tags.delete([face.id])
-    if leaves_group:
+    if leaves_group and not store.decisions.is_separated(face.id):
         store.groups.add(State.NEW, [face.id])
 
 

@@ -13,6 +13,7 @@ from mien.media.heif import box_headers
 from mien.media.limits import check_size
 
 _CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
+_MOST_BOX_BYTES = 50_000_000
 _SIDE_BITS = (9, 13, 18, 30)
 _RATIOS = (None, (1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
@@ -45,6 +46,7 @@ def header(file: IO[bytes]) -> tuple[tuple[int, int], int]:
 def decoded(file: IO[bytes]) -> Image.Image:
     """The picture with its metadata. A recompressed JPEG comes back as that JPEG."""
     try:
+        import brotli
         from pillow_jxl import Decoder
     except ImportError:
         raise PhotoError(needs_extra("A JPEG XL photo", "jxl")) from None
@@ -55,7 +57,12 @@ def decoded(file: IO[bytes]) -> Image.Image:
     if is_jpeg:
         return Image.open(io.BytesIO(data), formats=["JPEG"])
     image = Image.frombytes(info.mode.replace("F;16", "F"), (info.width, info.height), data)
-    contents = {bytes(box.box_type): bytes(box.data) for box in boxes}
+    contents = {}
+    for kind, content in ((bytes(box.box_type), bytes(box.data)) for box in boxes):
+        if kind == b"brob":  # It holds another box, compressed.
+            unpack = brotli.Decompressor().process
+            kind, content = content[:4], unpack(content[4:], output_buffer_limit=_MOST_BOX_BYTES)
+        contents[kind] = content
     if exif := contents.get(b"Exif"):  # It begins with the offset of its TIFF header.
         image.info["exif"] = exif[4 + int.from_bytes(exif[:4]) :]
     # The decoder has applied the codestream's orientation, which overrules that of the EXIF.

@@ -8,7 +8,8 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from PIL import Image
 
@@ -45,6 +46,15 @@ def own_limits() -> Iterator[None]:
         yield
     finally:
         _is_ours.reset(token)
+
+
+def with_own_limit(image: Any) -> Image.Image:
+    """Pillow 13 also hands its limit to an AVIF image's decoder, when the pixels are wanted."""
+    if image.format == "AVIF" and (decoder := getattr(image, "_decoder", None)):
+        image._decoder = SimpleNamespace(
+            get_frame=lambda frame, *limit: decoder.get_frame(frame, *[MAX_PIXELS] * len(limit))
+        )
+    return cast(Image.Image, image)
 
 
 @functools.cache

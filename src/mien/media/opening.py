@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from mien.errors import NotAPhotoError, PhotoError, needs_extra
 from mien.media import jxl, raw
-from mien.media.limits import check_bytes, check_size, own_limits
+from mien.media.limits import check_bytes, check_size, own_limits, with_own_limit
 
 SIDEWAYS = (5, 6, 7, 8)
 """The EXIF orientations that swap the width and the height."""
@@ -73,7 +73,7 @@ def _readable(stored: Path | bytes) -> Iterator[IO[bytes]]:
 def _by_pillow(file: IO[bytes]) -> Image.Image:
     formats = _formats_to_try(file)
     try:
-        return Image.open(file, formats=formats)
+        return with_own_limit(Image.open(file, formats=formats))
     except (OSError, ValueError) as error:
         raise NotAPhotoError("not a photo, or damaged at its start") from error
 

@@ -35,6 +35,10 @@ class Decisions:
         """This face is not the person of this group, whoever that is."""
         self._db.query("INSERT OR IGNORE INTO separations VALUES (?, ?)", face, group)
 
+    def is_separated(self, face: int) -> bool:
+        """Whether the user took this face out of any group."""
+        return bool(self._db.value("SELECT 1 FROM separations WHERE face = ?", face))
+
     def barred(self) -> set[tuple[int, int]]:
         """The pairs of a group and a person that it must not be taken for."""
         return set(
