@@ -33,11 +33,12 @@ def hub(own_models, tmp_path, monkeypatch):
     yunet = own_models / cards.YUNET.file
 
     class Hub(BaseHTTPRequestHandler):
-        content, requests = yunet.read_bytes(), []
+        content, requests, refusals = yunet.read_bytes(), [], 0
 
         def do_HEAD(self):
             Hub.requests.append((self.path, dict(self.headers)))
-            self.send_response(200)
+            Hub.refusals -= 1
+            self.send_response(429 if Hub.refusals >= 0 else 200)
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", hashlib.sha256(Hub.content).hexdigest())
             self.send_header("Content-Length", str(len(Hub.content)))
@@ -77,7 +78,35 @@ def test_a_model_is_downloaded_once_and_nothing_private_is_sent(hub):
 def test_a_download_with_another_hash_is_not_kept(hub, tmp_path):
     hub.content = b"something else"
     assert "another SHA-256" in run("models", "fetch", status=1).stderr
-    assert not list((tmp_path / "cache/models").iterdir())
+    assert not list(tmp_path.glob("cache/models/*"))
+
+
+def test_a_busy_hub_is_asked_again_and_never_leads_to_another_method(hub):
+    hub.refusals = 1
+    assert "Downloaded yunet" in run("detect", PHOTO).stderr
+    files.detector().path.unlink()
+    hub.refusals = 100
+    program = "import mien.cli, mien.models.hub as hub; hub._PAUSES = [0]; mien.cli.main()"
+    done = subprocess.run([sys.executable, "-c", program, "detect", PHOTO], capture_output=True)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"too busy" in done.stderr
+
+
+def test_a_cache_that_cannot_be_written_is_named(hub, tmp_path):
+    (tmp_path / "cache").write_text("a file")
+    assert "Set MIEN_CACHE" in run("detect", PHOTO, status=1).stderr
+
+
+def test_telemetry_is_off_even_if_the_host_imported_the_client_first(hub, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
+    program = """if True:
+        import huggingface_hub.utils._headers as headers, mien.models.files as files
+        headers.is_torch_available = lambda: True
+        files.detector().fetch()
+        print(headers.build_hf_headers(token=False))
+    """
+    assert b"torch" in subprocess.check_output([sys.executable, "-c", program])  # As it was.
+    assert hub.requests and "torch" not in repr(hub.requests)
 
 
 def test_an_unreachable_hub_costs_one_line(monkeypatch):

@@ -1,6 +1,7 @@
 """Where copies go, and writing a file so that a crash leaves either the old one or the new one."""
 
 import os
+import platform
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".mien-"
+
+
+def restrict_to_owner(path: Path) -> None:
+    """Let nobody else read a file or a folder. Windows ignores modes, and has access lists."""
+    if platform.system() != "Windows":
+        path.chmod(0o700 if path.is_dir() else 0o600)
+        return
+    import subprocess
+
+    icacls = Path(os.environ["SYSTEMROOT"], "System32", "icacls.exe")
+    owner = f"*S-1-3-4:{'(OI)(CI)' * path.is_dir()}F"
+    # It fails on disks that have no access lists, where chmod would do nothing either.
+    subprocess.run(
+        [icacls, path.absolute(), "/inheritance:r", "/grant:r", owner], capture_output=True
+    )
 
 
 def common_folder(paths: Iterable[str | os.PathLike[str]]) -> str:

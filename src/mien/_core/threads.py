@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Generic, TypeVar
+
+from mien.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +22,8 @@ Result = TypeVar("Result")
 _THREADS_A_CORE = 2
 _AHEAD_A_THREAD = 4
 _CROWD = 32
+# Each core needs buffers of its own, so memory grows with their number.
+_MOST_CORES_UNASKED, _MOST_THREADS = 8, 256
 
 
 class Pool(Generic[Item]):
@@ -51,8 +58,28 @@ def fork_safe_lock() -> threading.Lock:
 
 
 def cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores to work on: MIEN_THREADS, or else those that this process may use."""
+    if setting := os.environ.get("MIEN_THREADS", "").strip():
+        if not (setting.isdecimal() and 1 <= int(setting) <= _MOST_THREADS):
+            raise UsageError(f"MIEN_THREADS must be from 1 to {_MOST_THREADS}, not {setting!r}.")
+        return int(setting)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, math.ceil(min(allowed or 1, _cpu_quota(), _MOST_CORES_UNASKED)))
+
+
+@functools.cache
+def _cpu_quota(root: Path = Path("/")) -> float:
+    """How many cores' time a container or a systemd unit allows, by cgroups of either version."""
+    groups, quotas = root / "sys/fs/cgroup", [math.inf]
+    limits = [[groups / "cpu.max"], [groups / f"cpu/cpu.cfs_{x}_us" for x in ("quota", "period")]]
+    with suppress(OSError):
+        own = Path((root / "proc/self/cgroup").read_text().rpartition("0::/")[2].strip())
+        limits += ([groups / group / "cpu.max"] for group in (own, *own.parents))
+    for files in limits:
+        with suppress(OSError, ValueError):  # With no limit, the quota is "max" or -1.
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
+            quotas += [quota / period] * (quota > 0)
+    return min(quotas)
 
 
 def map_crowd(

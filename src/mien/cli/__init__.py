@@ -63,7 +63,8 @@ def app() -> None:
 def main() -> None:
     _start_quickly()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write a redirected name in a code page that lacks most letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     show_notices()
     status = _run()
     # Every file is closed by now, and unloading the libraries would take a fifth of a short run.

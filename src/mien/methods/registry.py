@@ -65,6 +65,9 @@ def is_registered(method: "Method") -> bool:
 
 def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> "Method":
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
+    from mien._core.opencv import tell_of_replaced_wheel
+
+    tell_of_replaced_wheel()
     method = get_method(asked or "neural")
     stages = [method.detector.load, method.embedder.load] if embedding else [method.detector.load]
     try:

@@ -1,24 +1,17 @@
 """Finding model files: in MIEN_MODELS, then in the cache, and only then on the hub."""
 
 import hashlib
-import logging
 import os
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mien._core.files import replacing
 from mien._core.parsing import MB, Format
-from mien.errors import ModelError, ModelUnavailableError
+from mien.errors import ModelError
 from mien.models import cards
 from mien.models.cards import Card
 
-log = logging.getLogger("mien")
-
-_HUB_TIMEOUT_SECONDS = 10
 _ONNX = Format("an ONNX model", 2150 * MB, ModelError)  # The format ends at 2 GiB.
 
 
@@ -49,7 +42,9 @@ class Model:
         if status == "missing":
             if not self.card.repository:
                 raise ModelError(f"{self.path} is missing. Put it there, or remove its card.")
-            _download(self.card, self.card.repository, self.path)
+            from mien.models.hub import download
+
+            download(self.card, self.card.repository, self.path)
         return self.path
 
 
@@ -102,35 +97,3 @@ def _default(card: Card) -> Model:
 def _sha256(path: Path) -> str:
     with _ONNX.reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _download(card: Card, repository: str, path: Path) -> None:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-    try:
-        # Offline, this fails at once, where the download would retry for half a minute. The
-        # models are public, so the user's token stays here.
-        url = hf_hub_url(repository, card.file, revision=card.revision)
-        get_hf_file_metadata(url, token=False, timeout=_HUB_TIMEOUT_SECONDS)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as folder:
-            arrived = Path(
-                hf_hub_download(
-                    repository, card.file, revision=card.revision, local_dir=folder, token=False
-                )
-            )
-            intact = _sha256(arrived) == card.sha256
-            if intact:
-                with replacing(path) as draft:
-                    shutil.copyfile(arrived, draft)
-    except Exception as error:  # The hub client passes on its HTTP library's errors.
-        raise ModelUnavailableError(
-            f"{card.file} is not on disk and could not be downloaded ({type(error).__name__}). "
-            "Run `mien models fetch` when online, or set MIEN_MODELS to a folder that holds it."
-        ) from error
-    if not intact:
-        raise ModelUnavailableError(
-            f"{card.file} arrived with another SHA-256 and was discarded. Try `mien models fetch`."
-        )
-    log.info("Downloaded %s (%s licence) to %s.", card.name, card.license, path)

@@ -8,6 +8,7 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Self
 
+from mien._core.files import restrict_to_owner
 from mien.errors import EndedEarlyError, UsageError
 from mien.gallery.gallery import Gallery
 from mien.media.draw import mark
@@ -187,7 +188,9 @@ def _private_folder(folder: str | os.PathLike[str] | None) -> Path | None:
         return None
     path = Path(folder).absolute()
     try:
-        path.mkdir(0o700, parents=True, exist_ok=True)
+        if not path.is_dir():
+            path.mkdir(parents=True, exist_ok=True)
+            restrict_to_owner(path)
     except OSError as error:
         raise UsageError(f"Could not make the folder {folder}: {error.strerror}.") from error
     return path

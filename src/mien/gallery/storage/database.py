@@ -11,9 +11,11 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
+from mien._core.files import restrict_to_owner
 from mien.errors import GalleryError
 from mien.gallery.storage import schema
 from mien.gallery.storage.migration import migrate
@@ -50,7 +52,7 @@ class Database:
         self._turn: AbstractContextManager[object] = threading.RLock()
         if path:
             _ensure_file(path, create)
-            self._uri, self._turn = f"{path.resolve().as_uri()}?mode=rw", nullcontext()
+            self._uri, self._turn = sqlite_uri(path.resolve()), nullcontext()
         try:
             self._prepare(path)
             self.takes_upkeep = not path or self._is_copy or _is_writable(path)
@@ -240,6 +242,12 @@ def _is_writable(path: Path) -> bool:
     return allowed and bool(path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
 
 
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a Windows share goes into the path."""
+    rooted = path.as_posix() if path.as_posix().startswith("/") else f"/{path.as_posix()}"
+    return f"file://{quote(os.fsencode(rooted), safe='/:')}?mode=rw"
+
+
 def _ensure_file(path: Path, create: bool) -> None:
     try:
         if path.is_dir():
@@ -249,7 +257,7 @@ def _ensure_file(path: Path, create: bool) -> None:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        elif path.stat().st_size == 0:
-            path.chmod(0o600)
+        if path.stat().st_size == 0:
+            restrict_to_owner(path)
     except OSError as error:
         raise GalleryError(f"{path} cannot be created: {error.strerror}.") from error
