@@ -28,7 +28,7 @@ _MOST_PEOPLE = 20
 class _Person:
     track: Track
     presence: float
-    """The face's area times its quality, summed over its detections."""
+    """The face's area, summed over its detections."""
 
 
 def enroll_clip(
@@ -86,18 +86,19 @@ def _subject(method: Method, clip: str | os.PathLike[str]) -> list[Observation]:
     for track in tracks(method, clip):
         if not track.observations:
             continue
-        shown = [each.view.face.size**2 * each.quality for each in track.observations]
-        presence = track.detections * sum(shown) / len(shown)
+        area = sum(observation.view.face.size**2 for observation in track.observations) / len(
+            track.observations
+        )
         for person in people:
             if (
                 margin(method, person.track.observations, track.observations, SAME_WITHOUT_FLOW)
                 >= 0
             ):
                 person.track.keep(track.observations, _OBSERVATIONS_CONSIDERED)
-                person.presence += presence
+                person.presence += area * track.detections
                 break
         else:
-            people.append(_Person(track, presence))
+            people.append(_Person(track, area * track.detections))
         people = sorted(people, key=lambda person: -person.presence)[:_MOST_PEOPLE]
     if not people:
         return []
