@@ -172,9 +172,10 @@ def test_a_face_that_was_taken_out_of_a_group_stays_out_when_its_tag_goes(scan, 
     assert (scan(), Archive(gallery).groups()) == (LEARNT, groups)
 
 
-def test_a_damaged_sidecar_takes_nothing_back_and_is_named(scan, folder, caplog):
+@pytest.mark.parametrize("length", [0, 300])
+def test_a_damaged_sidecar_takes_nothing_back_and_is_named(scan, folder, caplog, length):
     scan()
-    (folder / "a1.png.xmp").write_text(tags("Ada")[:300])
+    (folder / "a1.png.xmp").write_text(tags("Ada")[:length])
     assert scan() == LEARNT
     assert "a1.png.xmp cannot be read" in caplog.text
 

@@ -65,7 +65,7 @@ class Archive:
         keys = {item: path_digest(path) for item, path in files.items()}
         readable = {keys[item]: path for item, path in files.items() if item not in errors}
         described = metadata.read_changed(store, readable)
-        if missing or described or store.is_unsettled():
+        if missing or store.is_unsettled() or any(file.tags is not None for file in described):
             with self._gallery.changing() as method:
                 metadata.record(store, method, described)
                 store.media.unlocate(missing)

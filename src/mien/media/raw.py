@@ -12,8 +12,8 @@ from mien.media.limits import check_size
 
 # CR2, CR3, CRW, RAF, RW2, ORF, MRW, X3F and IIQ.
 _SIGNATURE = re.compile(
-    rb"II\*\0....CR|....ftypcrx |II....HEAPCCDR|FUJIFILM|IIU\0|IIR[OS]|MMOR"
-    rb"|\0MRM|FOVb|.{8}IIII.waR",
+    rb"II\*\0....CR|....ftypcrx |II....HEAPCCDR|FUJIFILMCCD-RAW|IIU\0|IIR[OS]\x08"
+    rb"|MMOR\0|\0MRM|FOVb|.{8}IIII.waR",
     re.DOTALL,
 )
 _TIFF = b"II*\0", b"MM\0*"

@@ -60,7 +60,7 @@ def read(photo: Metadata, paths: Sequence[str], tagger: Tagger) -> tuple[list[Ta
     """
     tags: list[Tag] = []
     dates = []
-    for path in (*paths, None):
+    for path in (*paths, None) if photo.xmp else paths:
         try:
             document = sidecars.own_words(Path(path)) if path else rdf.unwrapped(photo.xmp)
             found = list(regions.decided(document, tagger, photo.layout))

@@ -83,8 +83,7 @@ def write_sidecars(
 
 def own_words(path: Path) -> Document:
     """A sidecar, without the copy of the photo's XMP that mien may have started it from."""
-    data = _read(path)
-    document = rdf.parsed(data or rdf.EMPTY)
+    document = rdf.parsed(data := _read(path))
     return regions.only_miens(document) if data == _sealed(data.rpartition(_SEAL)[0]) else document
 
 
