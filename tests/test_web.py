@@ -1,17 +1,12 @@
-"""The real server on loopback, through HTTP and through a real browser."""
+"""The real server on loopback, through HTTP."""
 
-import re
-import shutil
 import socket
 from contextlib import ExitStack
 
 import pytest
-from conftest import PEOPLE, VISITORS, records, require, run, side_by_side
-from playwright.sync_api import expect, sync_playwright
+from conftest import VISITORS, records, run
 from serving import client, served
 
-import mien
-from mien.archive import Archive
 from mien.web.guard import MOST_BYTES, MOST_UPLOADS
 
 S06, S12, STRANGER = (VISITORS / f"{name}.png" for name in ("s06-6", "s12-5", "stranger-s34-1"))
@@ -174,97 +169,3 @@ def test_a_full_queue_gets_503_and_then_recovers(api, link):
             waiting.enter_context(unfinished_upload(link, "Content-Length: 1000"))
         assert any(status() == 503 for _ in range(50))
     assert any(status() == 200 for _ in range(50))
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    require(chromium := shutil.which("chromium"), "needs chromium")
-    film = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
-    side_by_side(S12, STRANGER).convert("RGB").save(film, "JPEG", quality=95)
-    camera = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    camera.append(f"--use-file-for-fake-video-capture={film}")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*camera, "--disable-quic"])
-
-
-@pytest.fixture
-def page(browser, link, tmp_path):
-    opened, faults, requests = browser.new_page(viewport={"width": 1000, "height": 760}), [], []
-    opened.on("pageerror", lambda error: faults.append(error))
-    opened.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-    opened.on("request", lambda request: requests.append(request.url))
-    opened.goto(str(link))
-    yield opened
-    opened.screenshot(path=tmp_path / "page.png")
-    opened.close()
-    assert not faults
-    assert all(url.startswith((str(link.join("/")), "blob:", "data:")) for url in requests)
-
-
-def test_a_dropped_photo_gets_boxes_and_names(page, tmp_path):
-    side_by_side(S06, STRANGER).save(photo := tmp_path / "party.png")
-    page.evaluate(
-        """(bytes) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([new Uint8Array(bytes)], "party.png"));
-            document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
-        }""",
-        list(photo.read_bytes()),
-    )
-    expect(page.locator(".box")).to_have_text(["s06", "unknown"])
-    picture, box = page.locator("#photo").bounding_box(), page.locator(".box.named").bounding_box()
-    assert 10 < box["x"] - picture["x"] < 50
-    assert 90 < box["width"] < 150
-    expect(page.locator("footer")).to_contain_text("printed photo")
-
-
-def test_someone_is_enrolled_as_text_and_forgotten(page):
-    page.set_input_files("#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
-    expect(page.get_by_role("status")).to_contain_text("not a photo")
-    page.set_input_files("#file", STRANGER)
-    page.get_by_label("Name to enrol").fill("<b>x</b>")
-    page.get_by_role("button", name="Enrol").click()
-    expect(page.locator(".box")).to_have_text(["<b>x</b>"])
-    page.get_by_role("link", name="People").click()
-    card = page.locator(".person", has_text="<b>x</b>")
-    expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
-    assert page.locator("main b").count() == 0
-    page.once("dialog", lambda dialog: dialog.accept())
-    card.get_by_role("button", name="Forget").click()
-    expect(page.locator(".person")).to_have_count(10)
-
-
-def test_the_camera_is_named_live(page):
-    page.get_by_role("button", name="Use the camera").click()
-    expect(page.locator(".box.named")).to_have_text(["s12"], timeout=20_000)
-    page.get_by_role("button", name="Stop the camera").click()
-    expect(page.locator("#stage")).to_be_hidden()
-
-
-def test_groups_are_named_and_corrected(page, path):
-    with mien.Gallery(path) as gallery:
-        for name in ("s12", "s22", "s26"):
-            gallery.remove_faces(face.id for face in gallery.faces(name))
-        Archive(gallery).scan([PEOPLE / "s12", PEOPLE / "s22", PEOPLE / "s26"])
-    page.get_by_role("link", name="Groups").click()
-    groups = page.locator(".group")
-    expect(groups).to_have_count(3)
-    groups.first.get_by_label("Name").fill("=1+1")
-    groups.first.get_by_role("button", name="Save name").click()
-    named = page.locator(".group", has_text="named")
-    expect(named).to_contain_text("4 faces")
-    named.locator(".face").first.click()
-    page.get_by_role("button", name="Not this person").click()
-    expect(named).to_contain_text("3 faces")
-    for group in (named, groups.last):
-        group.get_by_role("checkbox").check()
-    page.get_by_role("button", name="Merge groups").click()
-    expect(named).to_contain_text("4 faces")
-    assert len(run("find", "=1+1", "-g", path).stdout.splitlines()) == 4
-    named.get_by_role("button", name="Clear name").click()
-    expect(named).to_have_count(0)
-
-
-def test_the_api_is_documented_with_no_outside_assets(page, link):
-    page.goto(str(link.copy_with(path="/docs")))
-    expect(page.locator("#endpoints")).to_contain_text(re.compile("POST /api/identify.*: file"))

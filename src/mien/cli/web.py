@@ -32,8 +32,20 @@ from mien.cli.terminal import notice
     multiple=True,
     help="A name that clients use, such as a proxy's. It needs a strong MIEN_TOKEN.",
 )
+@click.option(
+    "--photos",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder that the page may scan. Give it once for each folder.",
+)
 def serve(
-    path: Path, method: str | None, host: str, port: int, allowed_hosts: tuple[str, ...]
+    path: Path,
+    method: str | None,
+    host: str,
+    port: int,
+    allowed_hosts: tuple[str, ...],
+    photos: tuple[Path, ...],
 ) -> None:
     """Serve a web page, a JSON API and CompreFace's API.
 
@@ -62,4 +74,4 @@ def serve(
             notice("Photos and the token cross the network unencrypted, unless a proxy adds TLS.")
 
     with suppress(KeyboardInterrupt), mien.Gallery(path, method=method) as gallery:
-        server.serve(gallery, access, port, announce)
+        server.serve(gallery, access, port, photos, announce)

@@ -11,6 +11,7 @@ from pydantic import Field
 
 import mien
 from mien.archive import Archive, Group
+from mien.archive.review import Review
 from mien.gallery.gallery import Gallery
 from mien.gallery.records import Erasure, FaceRecord, Finding
 from mien.types import FALSE_ALARMS, Enrolment, Person, Report, Verdict
@@ -78,7 +79,7 @@ def photos_router(gallery: Gallery) -> APIRouter:
     return router
 
 
-def people_router(gallery: Gallery) -> APIRouter:
+def people_router(gallery: Gallery, review: Review) -> APIRouter:
     """Names are never part of a URL's path, where `../a` would not stay text."""
     router = APIRouter(prefix="/people")
 
@@ -115,12 +116,12 @@ def people_router(gallery: Gallery) -> APIRouter:
     @router.post("/forget", status_code=204)
     def forget(name: Text) -> None:
         """Erase a person and all that was learnt from them."""
-        gallery.forget(name)
+        review.forget(name)
 
     return router
 
 
-def faces_router(gallery: Gallery) -> APIRouter:
+def faces_router(gallery: Gallery, review: Review) -> APIRouter:
     """The endpoints for single stored faces."""
     router = APIRouter(prefix="/faces")
 
@@ -142,7 +143,7 @@ def faces_router(gallery: Gallery) -> APIRouter:
     @router.post("/remove", status_code=204)
     def remove(faces: Ids) -> None:
         """Erase faces."""
-        gallery.remove_faces(faces)
+        review.remove_faces(faces)
 
     return router
 

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.web import compreface
 from mien.web.errors import error_response
+from mien.web.page import old_link_page
 from mien.web.uploads import is_form
 
 MOST_BYTES = 100_000_000
@@ -53,8 +55,7 @@ class Guard:
             return
         request = Request(scope)
         if refusal := self._refusal(request):
-            is_compreface = _path(request).startswith(f"{compreface.PREFIX}/")
-            response = (compreface.error_response if is_compreface else error_response)(refusal)
+            response = _refused(request, refusal)
             response.headers.update(refusal.headers or {})
             await response(scope, receive, send_with_headers)
             return
@@ -81,6 +82,15 @@ class Guard:
         if request.method == "POST" and self._uploads >= MOST_UPLOADS:
             return HTTPException(503, "The server is busy. Try again shortly.", _RETRY)
         return None
+
+
+def _refused(request: Request, refusal: HTTPException) -> Response:
+    """The refusal in the form that this client can show."""
+    if _path(request).startswith(f"{compreface.PREFIX}/"):
+        return compreface.error_response(refusal)
+    if refusal.status_code == 401 and "text/html" in request.headers.get("accept", ""):
+        return old_link_page()
+    return error_response(refusal)
 
 
 def _path(request: Request) -> str:

@@ -10,7 +10,7 @@ import uvicorn
 
 from mien.errors import MienError, UsageError
 from mien.gallery.gallery import Gallery
-from mien.web.app import guarded_app
+from mien.web.app import Folders, guarded_app
 from mien.web.tokens import fixed_token, strong_token
 
 # A stalled upload must not keep the server from stopping.
@@ -57,13 +57,15 @@ class Access:
         return [self.netloc(port), f"127.0.0.1:{port}", f"localhost:{port}", *self.allowed_hosts]
 
 
-def serve(gallery: Gallery, access: Access, port: int, announce: Callable[[str], None]) -> None:
+def serve(
+    gallery: Gallery, access: Access, port: int, photos: Folders, announce: Callable[[str], None]
+) -> None:
     """Serve until interrupted. `announce` gets the link, with the token unless that is fixed."""
     with _listen(access, port) as listener:
         fixed, port = access.token(), listener.getsockname()[1]
         token = fixed or secrets.token_urlsafe(24)
         config = uvicorn.Config(
-            guarded_app(gallery, token, access.hosts(port)),
+            guarded_app(gallery, token, access.hosts(port), photos),
             access_log=False,  # It would show the token.
             log_level="warning",
             ws="none",
