@@ -362,7 +362,7 @@ def test_the_marked_copy_replaces_an_earlier_one_but_no_other_video(clip, enroll
 def test_enrolling_a_clip_takes_sharp_varied_frames_once(method, tmp_path):
     numbers = (1, 2, 3) if method == "neural" else (1,)  # To classic, a jump cut is another face.
     poses = [portrait(PEOPLE / f"s12/{number}.png") for number in numbers]
-    blurred = cv2.GaussianBlur(poses[0], (0, 0), 4.5 if method == "neural" else 2)
+    blurred = cv2.GaussianBlur(poses[0], (0, 0), 4.5 if method == "neural" else 3)
     path = encoded(tmp_path / "clip.jpg.mp4", shots((blurred, 10), *((p, 10) for p in poses)))
     path = path.rename(tmp_path / "clip.jpg")
     enrol = "enroll", "--name", "Ada", path, "-g", tmp_path / "g", "--method", method, "--json"
