@@ -87,7 +87,7 @@ def test_a_recipe_refuses_a_face_that_is_nearly_as_close_to_a_second_person():
 
 
 def test_a_face_that_resembles_two_people_needs_twice_the_second_score():
-    prior = replace(PRIOR, scales=True)
+    prior = replace(PRIOR, scales=True, multiple=2)
     calibration, scores = Calibration(prior, 500, (0, 0.1)), np.zeros((1, 500))
     scores[0, :2] = 0.5, 0.25
     (threshold,) = calibration.thresholds(0.01, {"qualities": np.ones(500)}, scores, np.ones(1))

@@ -24,8 +24,6 @@ _UNUSUAL_DISTANCES = 1.0, 1.4
 _LEAST_COHORT = 10
 # In spreads: the most that a cohort lowers and raises a threshold, if it shifts and if it scales.
 _MOST_RELIEF, _MOST_RAISE = 0.7, 1
-# If scores scale, the best must lead the second by so many spreads, and be so many times as high.
-_LEAST_LEAD, _LEAST_MULTIPLE = 1, 2
 # In spreads: what two faces of no quality add.
 _POOR_PAIR = 5.5
 # In spreads: the margin for the error in a face's own spread, and the cohort's level for a recipe.
@@ -139,7 +137,7 @@ class Calibration:
             spreads = _spreads(self.prior, self._share(false_alarms)) + _OWN_SPREAD_MARGIN
             # A stranger from an odd camera resembles each of the few people who share it.
             second = cohort.runner_up(scores)
-            level = np.maximum(second + _LEAST_LEAD * self._spread, _LEAST_MULTIPLE * second)
+            level = np.maximum(second + self.prior.lead, second * self.prior.multiple)
             level = np.maximum(level, cohort.reach(scores, spreads))
             # One person under two names would otherwise put the threshold out of their reach.
             offsets = (level - usual).clip(max=_MOST_RAISE * self._spread)

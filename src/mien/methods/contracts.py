@@ -108,6 +108,10 @@ class ImpostorPrior:
     """Whether hard light and pose shrink all of a face's scores, and do not only shift them."""
     unlike: float | None = None
     """The score below which a clear face is plainly someone else, if the method can ever tell."""
+    lead: float = 0.12
+    """If scores scale, how far the best must lie above the second best."""
+    multiple: float = 1
+    """If scores scale, how many times the second best the best must be."""
 
     def reached_by(self, share: float) -> float:
         """`false_match` at any `share`: straight lines over its logarithm, also past the ends."""

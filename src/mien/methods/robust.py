@@ -27,7 +27,9 @@ from mien.types import FAIR_QUALITY, SHARP_QUALITY
 # Faces of one shape are more alike, so less blur makes an average face of a lone person. With that,
 # strangers score no higher than they do with `classic`.
 MATCHER = replace(classic.MATCHER, blur=0.8)
-IMPOSTORS = classic.IMPOSTORS
+# Even a turned face stands well clear of the second best person, so the lead can follow that score:
+# it shrinks in hard light, and grows where an odd camera makes several people alike.
+IMPOSTORS = replace(classic.IMPOSTORS, lead=0.1, multiple=2)
 
 _EYE_DISTANCE, _EYE_ROW = 30, 30
 _BLACK_LEVEL = 0.5
