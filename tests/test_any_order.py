@@ -279,7 +279,16 @@ class Library(RuleBasedStateMachine):
         assert name.encode() not in (self.root / "people.mien").read_bytes()
         self.unsure.update(set(self.key_of.values()) - set(map(self.key_of.get, self.faces)))
         self.erase(gone)
-        self.check(may_go=[face.id for face in theirs])
+        # A name that mixes several people takes the unnamed faces of one of them too.
+        shown = {self.shown(face.id) for face in theirs if face.enrolled}
+        unnamed = [id for id, face in self.faces.items() if not face.name and len(shown) > 1]
+        self.check(
+            may_go=[face.id for face in theirs] + [i for i in unnamed if self.shown(i) in shown]
+        )
+
+    def shown(self, id):
+        content, left = self.key_of[id]
+        return CONTENTS[content][0][left // 64]
 
     @rule(reopen=st.booleans())
     def rebuild_or_reopen(self, reopen):
