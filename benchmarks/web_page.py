@@ -36,7 +36,7 @@ window.until = (start, holds) => new Promise((done) => {
     requestAnimationFrame(look);
 });
 window.isDrawn = (selector) => document.querySelector(selector) && [...document.images].every(
-    (image) => image.complete || image.getBoundingClientRect().top > innerHeight);
+    (image) => image.naturalWidth || image.getBoundingClientRect().top > innerHeight);
 window.timeMessage = () => {
     const message = document.querySelector("#message");
     message.replaceChildren();

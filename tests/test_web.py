@@ -91,7 +91,13 @@ def test_every_route_needs_the_token_the_host_and_the_origin(api, link):
     schema = api.get(link.join("/openapi.json")).json()
     routes = [(method, route) for route, methods in schema["paths"].items() for method in methods]
     assert ("post", "/api/identify") in routes
-    for method, route in [*routes, ("get", "/"), ("get", "/docs"), ("get", "/openapi.json")]:
+    for method, route in [
+        *routes,
+        ("get", "/"),
+        ("get", "/docs"),
+        ("get", "/static/main.js"),
+        ("get", "/openapi.json"),
+    ]:
         for header, value, status in (
             ("Authorization", "", 401),
             ("Authorization", "Bearer wrong", 401),

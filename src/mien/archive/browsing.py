@@ -1,6 +1,7 @@
 """Looking through a gallery: its people, what waits for review, and the photos behind the faces."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -82,6 +83,11 @@ class Library:
     def group(self, group: int) -> ShownGroup:
         """The unnamed `group` with this id."""
         return self._rows.group(group)
+
+    def crops(self, faces: Iterable[int]) -> dict[int, bytes]:
+        """The JPEG of each of these `faces` that has one."""
+        with self._store.transaction():
+            return {face: crop.jpeg for face in faces if (crop := self._store.faces.crop(face))}
 
     def photo(self, face: int) -> ShownPhoto:
         """The photo of the `face` with this id, and every face in it."""

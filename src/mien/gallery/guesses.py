@@ -15,10 +15,12 @@ from mien.classify.templates import MeanTemplates
 from mien.errors import GalleryError
 from mien.gallery.index import Index, outdone
 from mien.gallery.learning import refit_if_due
+from mien.gallery.storage.faces import Embeddings
 from mien.gallery.storage.guesses import Guesses
 from mien.gallery.storage.journal import Journal, recording
 from mien.gallery.storage.store import Store, StoredMethod
-from mien.gallery.votes import Votes
+from mien.gallery.thresholds import PLAINLY
+from mien.gallery.votes import Votes, closest
 from mien.methods.contracts import Method
 from mien.types import FALSE_ALARMS
 
@@ -32,6 +34,8 @@ class _Memory:
     method: StoredMethod | None
     index: Index | None
     votes: Votes
+    seconds: dict[int, int]
+    """See `_seconds`. Any change of the thresholds may give them their guess, or take it."""
 
 
 _memories: WeakKeyDictionary[Store, _Memory] = WeakKeyDictionary()
@@ -71,17 +75,19 @@ def settle(store: Store, method: Method) -> None:
     _memories.pop(store, None)
     index = _refitted(store, method)
     votes = _count_all(store, method, index) if index else None
-    _store_guesses(store, index, votes.won() if votes else set(), set(store.people.names()))
+    _guess_groups(store, votes.won() if votes else set())
+    seconds = _guess_faces(store, index, set(store.people.names()), {})
     if votes:
-        _remember(store, index, votes)
+        _remember(store, index, votes, seconds)
 
 
 def prepare(store: Store, method: Method) -> None:
     """Count the votes now, so that even the first change to a large archive is quick."""
     with store.transaction():
         if isinstance(method.matcher, MeanTemplates) and not _recall(store):
-            index = _index(store, method)
-            _remember(store, index, _count_all(store, method, index))
+            rows, index = Guesses(store), _index(store, method)
+            seconds = _seconds(rows, index, rows.claims(index.people)) if index else {}
+            _remember(store, index, _count_all(store, method, index), seconds)
 
 
 def _settle_touched(store: Store, method: Method, memory: _Memory, journal: Journal) -> None:
@@ -92,8 +98,8 @@ def _settle_touched(store: Store, method: Method, memory: _Memory, journal: Jour
     votes = votes.replaced(due, Votes.of(index, rows.embeddings_of_groups(due), True))
     guessed = rows.of_groups()
     people = journal.people() | {guessed[group] for group in touched & guessed.keys()}
-    _store_guesses(store, index, votes.won(), people.union(rows.named(touched).values()))
-    _remember(store, index, votes)
+    people = people.union(rows.named(touched).values(), _guess_groups(store, votes.won()))
+    _remember(store, index, votes, _guess_faces(store, index, people, memory.seconds))
 
 
 def _recall(store: Store) -> _Memory | None:
@@ -101,9 +107,9 @@ def _recall(store: Store) -> _Memory | None:
     return memory if memory and memory.revision == store.revision() else None
 
 
-def _remember(store: Store, index: Index | None, votes: Votes) -> None:
+def _remember(store: Store, index: Index | None, votes: Votes, seconds: dict[int, int]) -> None:
     if votes.means.size:
-        _memories[store] = _Memory(store.revision(), store.method(), index, votes)
+        _memories[store] = _Memory(store.revision(), store.method(), index, votes, seconds)
 
 
 def _refitted(store: Store, method: Method) -> Index | None:
@@ -126,27 +132,36 @@ def _count_all(store: Store, method: Method, index: Index | None) -> Votes:
     return Votes.of(index, faces, is_worth_keeping)
 
 
-def _store_guesses(
-    store: Store, index: Index | None, won: set[tuple[int, int]], people: set[int]
-) -> None:
-    """Only the faces of these `people`, and of those who gain or lose a group, can be affected."""
+def _guess_groups(store: Store, won: set[tuple[int, int]]) -> set[int]:
+    """Store what the user has not ruled out, and return the people who gain or lose a group."""
     rows, groups = Guesses(store), dict(won - store.decisions.barred())
     for group, taken_from in store.decisions.separated():
         if group in groups and groups[group] == groups.get(taken_from):
             del groups[group]
     before = rows.of_groups()
     rows.replace("groups", before, groups)
-
-    people = people | {person for _, person in before.items() ^ groups.items()}
-    claims = rows.claims(people)
-    lost = _outdone(rows, index, claims) if index else set()
-    faces = {face: person for face, _, person in claims if face not in lost}
-    rows.replace("faces", rows.of_faces(people), faces)
     rows.advance_revision()
+    return {person for _, person in before.items() ^ groups.items()}
 
 
-def _outdone(rows: Guesses, index: Index, claims: list[tuple[int, int, int]]) -> set[int]:
-    """The faces whose guess another face of the same photo has a better claim to."""
+def _guess_faces(
+    store: Store, index: Index | None, people: set[int], seconds: dict[int, int]
+) -> dict[int, int]:
+    """Pass the guesses of these people's groups on to their faces, and return the new `seconds`."""
+    rows = Guesses(store)
+    claims = rows.claims(people)
+    seconds = {face: person for face, person in seconds.items() if person not in people}
+    before, lost = rows.of_faces(people, seconds), set()
+    if index:
+        seconds |= _seconds(rows, index, claims)
+        lost = _doubtful(index, rows.embeddings_of(seconds))
+    faces = {face: person for face, _, person in claims} | seconds
+    rows.replace("faces", before, {face: faces[face] for face in faces.keys() - lost})
+    return seconds
+
+
+def _seconds(rows: Guesses, index: Index, claims: list[tuple[int, int, int]]) -> dict[int, int]:
+    """The person of each face whose guess another face of the same photo has a better claim to."""
     named, rivals = set(rows.named_places({person for *_, person in claims})), defaultdict(list)
     for face, media, person in claims:
         rivals[media, person].append(face)
@@ -157,12 +172,16 @@ def _outdone(rows: Guesses, index: Index, claims: list[tuple[int, int, int]]) ->
         for face in faces
     }
     if not len(faces := rows.embeddings_of(places)):
-        return set()
-    ids, scores = faces.faces.tolist(), index.scores(faces.vectors)
-    contest = [(places[id], best) for id, best in zip(ids, scores.max(axis=1), strict=True)]
+        return {}
+    ids, scores = faces.faces.tolist(), closest(index, faces, FALSE_ALARMS)[1]
+    contest = [(places[id], score) for id, score in zip(ids, scores, strict=True)]
     contest += [(place, math.inf) for place in named.intersection(places.values())]
-    return {
-        ids[row]
-        for row in outdone(contest)
-        if not index.is_plain(FALSE_ALARMS, scores[row], faces.qualities[row])
-    }
+    return {ids[row]: places[ids[row]][1] for row in outdone(contest)}
+
+
+def _doubtful(index: Index, faces: Embeddings) -> set[int]:
+    """A mirror or a collage does show a person twice, so a face that is plainly theirs stays."""
+    if not len(faces):
+        return set()
+    _, scores, needed = closest(index, faces, FALSE_ALARMS * PLAINLY)
+    return set(faces.faces[scores < needed].tolist())

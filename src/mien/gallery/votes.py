@@ -32,12 +32,15 @@ class Votes(NamedTuple):
         groups, members, sizes = np.unique(faces.groups, return_inverse=True, return_counts=True)
         winners, slacks = np.zeros(len(groups), int), np.full(len(groups), np.inf)
         if index and len(faces):
-            people, margins = _closest(index, faces)
+            people, scores, needed = closest(index, faces, FALSE_ALARMS)
             ballots, places, counts = np.unique(
                 members << 32 | people, return_inverse=True, return_counts=True
             )
             voters, chosen = np.divmod(ballots, 1 << 32)
-            margins, majority = np.bincount(places, margins) / counts, 2 * counts > sizes[voters]
+            margins, majority = (
+                np.bincount(places, scores - needed) / counts,
+                2 * counts > sizes[voters],
+            )
             winners[voters[majority]] = np.where(margins >= 0, chosen, 0)[majority]
             slacks[voters[majority]] = np.abs(margins[majority])
         has_means = with_means and len(faces)
@@ -73,16 +76,16 @@ class Votes(NamedTuple):
         return Votes._make(np.concatenate([a[kept], b]) if len(b) else a[kept] for a, b in parts)
 
 
-def _closest(index: Index, faces: Embeddings) -> tuple[Labels, Array]:
-    """Each face's closest person, and by how much its score passes the threshold."""
+def closest(index: Index, faces: Embeddings, false_alarms: float) -> tuple[Labels, Array, Array]:
+    """Each face's closest person, its score, and the score that it needs."""
 
-    def closest(rows: Labels) -> Array:
+    def batch(rows: Labels) -> Array:
         scores = index.scores(faces.vectors[rows])
-        needed = index.thresholds(FALSE_ALARMS, scores, faces.qualities[rows])
-        return np.column_stack([scores.argmax(axis=1), scores.max(axis=1) - needed])
+        needed = index.thresholds(false_alarms, scores, faces.qualities[rows])
+        return np.column_stack([scores.argmax(axis=1), scores.max(axis=1), needed])
 
-    columns, margins = in_batches(closest, np.arange(len(faces))).T
-    return np.array(index.people)[columns.astype(int)], margins
+    columns, scores, needed = in_batches(batch, np.arange(len(faces))).T
+    return np.array(index.people)[columns.astype(int)], scores, needed
 
 
 def _levels(index: Index) -> Array:

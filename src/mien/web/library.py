@@ -1,5 +1,6 @@
 """The endpoints behind the page's screens. Photos are asked for by the id of a face in them."""
 
+import base64
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response, UploadFile
@@ -74,6 +75,11 @@ def library_router(library: Library, review: Review) -> APIRouter:
     def lone(search: Search = "", limit: Limit = 60, after: After = "") -> Page[ShownFace]:
         """List the faces that are like no other, newest first."""
         return library.lone_faces(search, limit, after)
+
+    @router.get("/crops")
+    def crops(face: Annotated[list[Id], Query(max_length=200)]) -> dict[int, str]:
+        """The JPEGs of many faces in base64, which is much quicker than a request for each."""
+        return {id: base64.b64encode(jpeg).decode() for id, jpeg in library.crops(face).items()}
 
     @router.get("/photo")
     def photo(face: Id) -> ShownPhoto:

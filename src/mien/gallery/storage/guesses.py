@@ -24,11 +24,13 @@ class Guesses(Faces):
         """The person that each recognised group is guessed to be."""
         return dict(self._db.query("SELECT id, guess FROM groups WHERE guess NOT NULL"))
 
-    def of_faces(self, people: Collection[int]) -> dict[int, int]:
-        """The same for the faces that are guessed to be one of these people."""
-        return dict(
-            self._db.query(f"SELECT id, guess FROM faces WHERE guess {IN_LIST}", as_list(people))
+    def of_faces(self, people: Iterable[int], faces: Iterable[int]) -> dict[int, int]:
+        """The same for the faces that are guessed to be these people, and for these faces."""
+        query = (
+            f"SELECT id, guess FROM faces WHERE guess {IN_LIST} "
+            f"UNION ALL SELECT id, guess FROM faces WHERE id {IN_LIST} AND +guess NOT NULL"
         )
+        return dict(self._db.query(query, as_list(people), as_list(faces)))
 
     def named(self, groups: Iterable[int]) -> dict[int, int]:
         """The person of each of these groups that the user has named."""

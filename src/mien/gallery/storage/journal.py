@@ -42,9 +42,8 @@ class Journal:
         return self.values("groups", "id") | self.values("faces", "in_group")
 
     def people(self) -> set[int]:
-        """The people who were written, or who gained or lost a face or a group."""
-        tables = ("groups", "faces")
-        return self.values("people", "id").union(*(self.values(t, "person") for t in tables))
+        """The people who have or had a face or a group that was written."""
+        return self.values("groups", "person") | self.values("faces", "person")
 
     def deleted(self, table: str) -> bool:
         """Whether a row of this table is gone."""

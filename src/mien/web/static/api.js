@@ -8,8 +8,6 @@ const OLD_LINK = "This link no longer works. Open the one that mien serve printe
 /** An address that carries the token, for where no header can. */
 export const link = (path, query = {}) => `${path}?${new URLSearchParams({ ...query, token })}`;
 
-export const cropLink = (face) => link("api/faces/picture", { face });
-
 async function request(path, options = {}) {
   const headers = { ...options.headers, Authorization: `Bearer ${token}` };
   const response = await fetch(path, { ...options, headers }).catch(() => {

@@ -1,11 +1,12 @@
 // Sending corrections and taking them back. Each part of a screen watches for those that touch it.
 
 import { post } from "./api.js";
+import { crop } from "./crops.js";
 import { ask, askName } from "./dialogs.js";
 import { byId, make } from "./dom.js";
 import { say } from "./messages.js";
 import { currentView, reload } from "./view.js";
-import { button, crop } from "./widgets.js";
+import { button } from "./widgets.js";
 import { counted } from "./words.js";
 
 const MOST_PICTURES = 24;

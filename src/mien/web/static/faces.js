@@ -1,7 +1,8 @@
 // A grid of stored faces, which open their photos, can be selected, and follow corrections.
 
-import { cropLink, link } from "./api.js";
+import { link } from "./api.js";
 import { watch } from "./corrections.js";
+import { crop } from "./crops.js";
 import { make, retire, shown } from "./dom.js";
 import { openPhoto } from "./screens/photo.js";
 import { clock, day, month } from "./words.js";
@@ -61,14 +62,7 @@ export class FaceGrid {
 
   #tile(face) {
     const { selection, whole } = this.#options;
-    const image = make("img", { loading: "lazy", alt: "" });
-    image.src = whole
-      ? link("api/library/picture", { face: face.id, side: THUMBNAIL_SIDE })
-      : cropLink(face.id);
-    if (whole)
-      image.addEventListener("error", () => image.setAttribute("src", cropLink(face.id)), {
-        once: true,
-      });
+    const image = whole ? thumbnail(face.id) : crop(face.id, "picture");
     const tick = make("span.tick");
     const time = face.time !== null && make("span.time", {}, `▶ ${clock(face.time)}`);
     const tile = make("div.face", { tabIndex: -1, "data-face": face.id }, image, tick, time);
@@ -156,6 +150,13 @@ export class FaceGrid {
     else return;
     event.preventDefault();
   }
+}
+
+/** The whole photo of a face, or its crop if no file has that photo any more. */
+function thumbnail(face) {
+  const src = link("api/library/picture", { face, side: THUMBNAIL_SIDE });
+  const onerror = ({ target }) => target.replaceWith(crop(face, "picture"));
+  return make("img.picture", { loading: "lazy", src, alt: "", onerror });
 }
 
 function between(tiles, ...ends) {

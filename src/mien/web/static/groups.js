@@ -2,13 +2,14 @@
 
 import { get } from "./api.js";
 import { correct, pictures, watch } from "./corrections.js";
+import { crop } from "./crops.js";
 import { ask, askName } from "./dialogs.js";
 import { make, retire } from "./dom.js";
 import { FaceGrid } from "./faces.js";
 import { complain } from "./messages.js";
 import { more } from "./paging.js";
 import { Selection } from "./selection.js";
-import { button, crop, nameForm } from "./widgets.js";
+import { button, nameForm } from "./widgets.js";
 import { counted } from "./words.js";
 
 const FACES_AT_ONCE = 120;

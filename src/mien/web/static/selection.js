@@ -1,7 +1,8 @@
 // Choosing several things, singly or by range, and the bar that shows them with what can be done.
 
+import { crop } from "./crops.js";
 import { byId, make, shown } from "./dom.js";
-import { button, crop } from "./widgets.js";
+import { button } from "./widgets.js";
 import { counted } from "./words.js";
 
 const MOST_PICTURES = 6;
@@ -55,9 +56,10 @@ export class Selection {
       this.#chosen[isChosen ? "add" : "delete"](element);
       this.#items.get(element).box.ariaChecked = isChosen;
     }
-    const faces = [...this.#chosen].slice(-MOST_PICTURES).map((each) => this.#items.get(each).face);
+    const latest = [...this.#chosen].slice(-MOST_PICTURES).map((each) => this.#items.get(each));
+    const pictures = latest.map(({ face }) => crop(face));
     const count = make("strong", {}, `${counted(this.size, this.noun)} selected`);
-    this.#summary.replaceChildren(...faces.map((face) => crop(face)), count);
+    this.#summary.replaceChildren(...pictures, count);
     this.#bar.hidden = !this.size;
   }
 

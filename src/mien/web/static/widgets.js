@@ -1,6 +1,6 @@
 // The small parts that every screen is made of.
 
-import { cropLink, get } from "./api.js";
+import { get } from "./api.js";
 import { byId, make } from "./dom.js";
 import { action } from "./messages.js";
 
@@ -16,9 +16,6 @@ export function button(label, work, { look, key } = {}) {
   }
   return element;
 }
-
-export const crop = (face, look = "crop") =>
-  make(`img.${look}`, { loading: "lazy", src: cropLink(face), alt: "" });
 
 export const heading = (title, ...tools) =>
   make("div.heading", {}, make("h1", {}, title), ...tools);

@@ -78,7 +78,12 @@ async function photoView(file) {
   }
 
   async function enrolAndShow(place, name) {
-    if (await enrol(file, place, name)) await identify(place);
+    const outcome = await enrol(file, place, name);
+    if (!outcome) return;
+    announce();
+    await identify(place);
+    if (outcome.status === "added") say(`Enrolled face ${place + 1} as ${outcome.name}.`);
+    else say("This face was enrolled already, so nothing has changed.");
   }
 
   try {
@@ -93,18 +98,11 @@ async function photoView(file) {
   return marked.element;
 }
 
-/** Resolves to whether the gallery now has the face. */
+/** Resolves to what became of the face, or to false if the user thinks again. */
 async function enrol(file, place, name, force = false) {
   try {
     const [outcome] = await upload("api/enroll", { name, files: file, face: place + 1, force });
-    const isNew = outcome.status === "added";
-    say(
-      isNew
-        ? `Enrolled face ${place + 1} as ${outcome.name}.`
-        : "This face was enrolled already, so nothing has changed.",
-    );
-    announce();
-    return true;
+    return outcome;
   } catch (error) {
     const cause = error.message.replace(`${file.name ?? "blob"}: `, "");
     const doubt = sentence(cause.replace(FORCE_ADVICE, ""));

@@ -2,9 +2,10 @@
 
 import { get } from "../api.js";
 import { askToRemoveFaces, mergePeople, nameFaces, watch } from "../corrections.js";
+import { crop } from "../crops.js";
 import { make, retire } from "../dom.js";
 import { more } from "../paging.js";
-import { button, crop, heading, notice, searchField, tabs } from "../widgets.js";
+import { button, heading, notice, searchField, tabs } from "../widgets.js";
 import { counted, folded } from "../words.js";
 import { openPhoto } from "./photo.js";
 

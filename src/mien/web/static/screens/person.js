@@ -12,6 +12,7 @@ import {
   rejectFaces,
   watch,
 } from "../corrections.js";
+import { crop } from "../crops.js";
 import { ask, askName } from "../dialogs.js";
 import { make } from "../dom.js";
 import { FaceGrid } from "../faces.js";
@@ -19,7 +20,7 @@ import { GroupList } from "../groups.js";
 import { complain, say } from "../messages.js";
 import { more } from "../paging.js";
 import { Selection } from "../selection.js";
-import { button, crop, notice, tabs } from "../widgets.js";
+import { button, notice, tabs } from "../widgets.js";
 import { counted, number } from "../words.js";
 
 const NO_FACES = ["No faces are left", "A person with no face is no longer in the gallery."];

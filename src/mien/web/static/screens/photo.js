@@ -2,10 +2,11 @@
 
 import { get, pictureOfFace } from "../api.js";
 import { askToRemoveFaces, nameFaces, rejectFaces, watch } from "../corrections.js";
+import { crop } from "../crops.js";
 import { byId, make } from "../dom.js";
 import { MarkedPicture } from "../marks.js";
 import { currentView } from "../view.js";
-import { button, crop, loading, nameForm, notice } from "../widgets.js";
+import { button, loading, nameForm, notice } from "../widgets.js";
 import { clock, day, sentence } from "../words.js";
 
 /** Opens the photo of `face`, one of `faces` to step through. `closed` gets the last one shown. */
