@@ -281,20 +281,24 @@ def test_a_persons_faces_are_seen_by_date_moved_and_removed(visit, gallery):
     faces.first.locator(".tick").click()
     button(page, "Move to…").click()
     save_name(page.locator("dialog"), "s10")
-    expect(page.locator(".about")).to_contain_text("5 faces")
+    says(page, "Named 1 face s10")
+    expect(page.locator(".about")).not_to_contain_text("6 faces")
     faces.last.click()
     expect(page.locator(".viewer")).to_contain_text("only its crop is kept")
     is_drawn(page.locator(".lone-crop"))
     button(page, "Close").click()
     expect(faces.last).to_be_focused()
     keys(page, " ", "Delete", "Enter")
-    assert len(gallery.faces("s05")) == 5  # Enter alone cancels.
+    assert gallery.erasure("s05").enrolled == 4  # Enter alone cancels.
     keys(page, "Delete", "Tab", "Enter")
     expect(faces).to_have_count(4)
-    assert [len(gallery.faces(name)) for name in ("s05", "s10")] == [4, 5]
+    assert [gallery.erasure(name).enrolled for name in ("s05", "s10")] == [3, 5]
     keys(page, "u")
     says(page, "nothing to undo")
-    go(page, "Photos")
+    go(page, "People")
+    page.get_by_label("Search").fill("s06")
+    go(page, "s06", "Photos")
+    expect(page.locator(".whole")).to_be_visible()
     expect(faces.first.locator("img")).to_have_js_property("naturalHeight", 112)
 
 

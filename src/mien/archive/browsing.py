@@ -10,7 +10,6 @@ from mien.errors import NotFoundError, PhotoError, VideoError
 from mien.gallery.gallery import Gallery
 from mien.gallery.places import photo_digest
 from mien.gallery.storage.browsing import (
-    Browsing,
     Counts,
     Page,
     Profile,
@@ -37,7 +36,7 @@ class Library:
     """
 
     def __init__(self, gallery: Gallery) -> None:
-        self._store, self._rows = gallery.store, Browsing(gallery.store)
+        self._store, self._rows = gallery.store, gallery.store.browsing
 
     def counts(self) -> Counts:
         """The number of people, and of the things that wait for review."""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from mien.errors import GalleryError, NotFoundError
 from mien.gallery import repair
 from mien.gallery.gallery import Gallery
-from mien.gallery.storage.guesses import Guesses
 from mien.gallery.storage.journal import Journal, erasures, recording, revert
 
 _MOST_RECORDS = 100
@@ -81,4 +80,4 @@ class History:
             self.clear()
 
     def _names(self, journal: Journal) -> dict[int, int]:
-        return Guesses(self._store).named(journal.groups())
+        return self._store.guesses.named(journal.groups())

@@ -85,14 +85,14 @@ def prepare(store: Store, method: Method) -> None:
     """Count the votes now, so that even the first change to a large archive is quick."""
     with store.transaction():
         if isinstance(method.matcher, MeanTemplates) and not _recall(store):
-            rows, index = Guesses(store), _index(store, method)
+            rows, index = store.guesses, _index(store, method)
             seconds = _seconds(rows, index, rows.claims(index.people)) if index else {}
             _remember(store, index, _count_all(store, method, index), seconds)
 
 
 def _settle_touched(store: Store, method: Method, memory: _Memory, journal: Journal) -> None:
     del _memories[store]
-    rows, index = Guesses(store), _refitted(store, method)
+    rows, index = store.guesses, _refitted(store, method)
     touched, votes = journal.groups(), memory.votes.after(memory.index, index)
     due = touched | votes.close()
     votes = votes.replaced(due, Votes.of(index, rows.embeddings_of_groups(due), True))
@@ -115,7 +115,7 @@ def _remember(store: Store, index: Index | None, votes: Votes, seconds: dict[int
 def _refitted(store: Store, method: Method) -> Index | None:
     store.groups.drop_empty()
     refit_if_due(store, method.matcher)
-    return _index(store, method) if Guesses(store).has_groups() else None
+    return _index(store, method) if store.guesses.has_groups() else None
 
 
 def _index(store: Store, method: Method) -> Index | None:
@@ -134,7 +134,7 @@ def _count_all(store: Store, method: Method, index: Index | None) -> Votes:
 
 def _guess_groups(store: Store, won: set[tuple[int, int]]) -> set[int]:
     """Store what the user has not ruled out, and return the people who gain or lose a group."""
-    rows, groups = Guesses(store), dict(won - store.decisions.barred())
+    rows, groups = store.guesses, dict(won - store.decisions.barred())
     for group, taken_from in store.decisions.separated():
         if group in groups and groups[group] == groups.get(taken_from):
             del groups[group]
@@ -148,7 +148,7 @@ def _guess_faces(
     store: Store, index: Index | None, people: set[int], seconds: dict[int, int]
 ) -> dict[int, int]:
     """Pass the guesses of these people's groups on to their faces, and return the new `seconds`."""
-    rows = Guesses(store)
+    rows = store.guesses
     claims = rows.claims(people)
     seconds = {face: person for face, person in seconds.items() if person not in people}
     before, lost = rows.of_faces(people, seconds), set()

@@ -9,10 +9,12 @@ import numpy as np
 
 from mien._core.linalg import Fitted
 from mien.errors import GalleryError
+from mien.gallery.storage.browsing import Browsing
 from mien.gallery.storage.database import Database
 from mien.gallery.storage.decisions import Decisions
 from mien.gallery.storage.faces import Faces
 from mien.gallery.storage.groups import Groups
+from mien.gallery.storage.guesses import Guesses
 from mien.gallery.storage.listing import Listing
 from mien.gallery.storage.media import Media
 from mien.gallery.storage.people import People
@@ -38,6 +40,7 @@ class Store(Database):
         super().__init__(path, create)
         self.people, self.faces, self.groups = People(self), Faces(self), Groups(self)
         self.media, self.decisions, self.listing = Media(self), Decisions(self), Listing(self)
+        self.guesses, self.browsing = Guesses(self), Browsing(self)
         self.tags = Tags(self)
 
     def is_empty(self) -> bool:
