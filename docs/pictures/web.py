@@ -26,7 +26,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1000, "height": 660})
+            page = browser.new_page(viewport={"width": 1100, "height": 740})
             page.goto(f"{server.stdout.readline().strip()}#review")
             cards = page.locator(".card")
             cards.first.get_by_label("Name").fill("Ada")
@@ -34,6 +34,6 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
                 cards.nth(1).locator(".face .tick").nth(face).click()
             expect(page.locator(".bar:visible")).to_contain_text("2 faces")
             page.wait_for_load_state("networkidle")
-            page.screenshot(path=HERE / "web.jpg", quality=80)
+            page.screenshot(path=HERE / "web.jpg", quality=75)
         finally:
             server.terminate()
