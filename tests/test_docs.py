@@ -2,7 +2,8 @@
 
 A page runs from its top in a folder that has `examples/`. Its `sh` and `python` blocks are run, as
 is a table's column "Run". Any other block is a file, if the text above it ends with "`name`:", or
-else what the last command printed, give or take spacing, numbers and "...".
+else what the last command printed. Words and whole numbers must be the same, scores and pixels
+close, and "..." stands for anything.
 """
 
 import os
@@ -32,6 +33,7 @@ NOT_RUN = {
     "sudo caddy run --config Caddyfile": "needs a public name",
     "sudo cp mien.service /etc/systemd/system": "changes the system",
     "sudo systemctl enable --now mien": "changes the system",
+    "mien blur demo/photos -o covered --keep s06 -g people.mien": "blur.md runs it, with models",
     "mien watch 0 -g people.mien": "needs a camera",
     "mien watch 'door=rtsp://admin:${DOOR}@door.lan/stream' yard=http://yard.lan/video "
     "-g people.mien --csv": "test_streams.py runs it, with cameras",
@@ -44,7 +46,7 @@ NOT_RUN = {
     ),
 }
 # The other pages run offline with no models.
-NEED_MODELS = {ROOT / "docs/blur.md", ROOT / "docs/embeddings.md"}
+NEED_MODELS = {ROOT / "docs" / name for name in ("blur.md", "embeddings.md", "switching.md")}
 # Each runs until it is stopped, and prints this when it is ready.
 SERVERS = {
     "mien serve": r"token=(?P<TOKEN>\S+)",
@@ -54,6 +56,8 @@ SERVERS = {
 FENCE = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 RUN_TABLE = re.compile(r"\| Run \|\n((?:\|.*\n)+)")
 OPTION = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-z]\b)")
+TOKEN = re.compile(r"(?P<number>(?<![\w.])-?\d+(\.(?P<decimals>\d+))?\b)|\w+|\S")
+BOX = re.compile(r'(?<![\w.])\d+(, ?\d+){3}(?![\w.])|"[xy]_m(in|ax)": \d+')
 
 
 def examples(page):
@@ -134,11 +138,52 @@ class Terminal(ExitStack):
             os.killpg(server.pid, signal.SIGKILL)
 
 
-def fits(shown, printed):
-    def plain(text):
-        return "".join(re.sub(r"(?<![\w.])-?\d+(\.\d+)?", "0", text).split())
+def tolerance(token):
+    """How far another processor may move a number that a page shows."""
+    if not token["decimals"]:
+        boxes = BOX.finditer(token.string)
+        return 3 if any(box.start() <= token.start() < box.end() for box in boxes) else 0
+    if len(token["decimals"]) == 1:  # These are positions, lengths and percentages.
+        return min(3, 0.2 + abs(float(token[0])) / 4)
+    return 0.05  # A neural score moves by about 0.015 without bfloat16.
 
-    return re.fullmatch(".*".join(map(re.escape, plain(shown).split("..."))), plain(printed))
+
+def agrees(shown, printed):
+    if shown["number"] and printed["number"]:
+        return abs(float(shown[0]) - float(printed[0])) <= tolerance(shown)
+    return shown[0] == printed[0]
+
+
+def fits(shown, printed):
+    """Whether a page's sample is what was printed, whatever the spacing."""
+    tokens = list(TOKEN.finditer(printed))
+    places = [0]  # These are all the places in the output at which the sample so far can end.
+    for number, part in enumerate(shown.split("...")):
+        if number and places:
+            places = range(places[0], len(tokens) + 1)
+        for token in TOKEN.finditer(part):
+            places = [at + 1 for at in places if at < len(tokens) and agrees(token, tokens[at])]
+    return len(tokens) in places
+
+
+@pytest.mark.parametrize(
+    ("shown", "close", "wrong"),
+    [
+        ("s12  0.82", "s12 0.80", "s13 0.82"),
+        ("s12 0.82", "s12 0.8412", "s12 0.76"),
+        ("unknown 0.01", "unknown -0.01", "Ada 0.01"),
+        ("face 42", "face  42", "face 43"),
+        ("2,24,92,112", "0,26,92,112", "2,24,86,112"),
+        ('"x_min": 20', '"x_min":22', '"x_min":26'),
+        ("[27.9, 57.9]", "[28.8, 57.0]", "[32.0, 57.9]"),
+        ("95.5% 0.0%", "94.5% 0.0%", "95.5% 1.0%"),
+        ("s05 ... 0.50 ...", "s05 0.10 0.51", "s05 0.10 0.60"),
+        ("... s05", "s05 s06 s05", "s05 s06"),
+    ],
+)
+def test_a_sample_fits_a_close_output_but_no_wrong_one(shown, close, wrong):
+    assert fits(shown, close)
+    assert not fits(shown, wrong)
 
 
 @each_page
@@ -146,7 +191,7 @@ def test_the_examples_run(page, tmp_path, request):
     if page in NEED_MODELS:
         request.getfixturevalue("models")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    steps, printed = examples(page), ""
+    steps, printed, stale = examples(page), "", []
     with Terminal(tmp_path) as terminal:
         for number, (kind, body) in enumerate(steps):
             if kind == "sh":
@@ -155,12 +200,14 @@ def test_the_examples_run(page, tmp_path, request):
             elif kind == "python":
                 printed = terminal.finish([sys.executable, "-c", body])
             elif kind == "output":
-                assert fits(body, printed), f"The page shows:\n{body}\nIt printed:\n{printed}"
+                print(f"The page shows:\n{body}It printed:\n{printed}")
+                stale += [] if fits(body, printed) else [body]
             else:
                 names = {str(kind), str(kind.parent)} - {"."}
                 assert any(name in steps[number + 1][1] for name in names), f"{kind} is not used"
                 (tmp_path / kind).parent.mkdir(exist_ok=True)
                 (tmp_path / kind).write_text(body, encoding="utf-8")
+    assert not stale
 
 
 def test_every_exception_is_still_an_example():
