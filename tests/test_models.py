@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +15,7 @@ from conftest import PEOPLE, VISITORS, run
 
 import mien
 from mien._core.linalg import unit
+from mien.detect.yunet_network import YuNetNetwork
 from mien.media.photo import Photo
 from mien.methods.registry import ready_method
 from mien.models import cards, files, strength
@@ -209,6 +211,24 @@ def test_vectors_of_two_embedders_are_never_compared_but_people_can_be_forgotten
     run("people", "forget", "s12", "-g", path, "--yes")
     run("rebuild", "-g", path)
     assert " s06 " in run("identify", PHOTO, "-g", path).stdout
+
+
+def test_a_common_shape_gets_a_network_of_its_own_with_the_same_outputs(models):
+    network = YuNetNetwork(files.detector())
+    pixels = Photo(PHOTO).scaled(1)
+    first, *later = (network(pixels) for _ in range(40))
+    assert network._network._fixed == {(128, 96)}
+    assert len(first) and np.allclose(first, later[-1], atol=1e-3)
+
+
+def test_a_model_that_changes_after_it_was_verified_is_verified_again(own_models):
+    path = files.detector().fetch()
+    before = path.stat()
+    time.sleep(0.05)  # File times are coarse.
+    path.write_bytes(path.read_bytes()[::-1])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(mien.ModelError, match="altered"):
+        files.detector().fetch()
 
 
 def test_a_spoilt_compile_cache_is_made_again(models, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from conftest import VISITORS, require
 
 START = f"""
-import gc, multiprocessing, os, sys, threading
+import gc, multiprocessing, os, sys, threading, time
 import numpy as np
 from PIL import Image
 import mien
@@ -77,11 +77,11 @@ def busy():
     while not done.is_set():
         work(0)
 
-def announced(*arguments, load=runtime._load):
+def announced(*arguments, load=runtime.compiled_bytes):
     loading.set()
     return load(*arguments)
 
-done, loading, runtime._load = threading.Event(), threading.Event(), announced
+done, loading, runtime.compiled_bytes = threading.Event(), threading.Event(), announced
 (thread := threading.Thread(target=busy)).start()
 loading.wait()
 print(*(count for _ in range(4) for count in in_pool(work)))
@@ -122,6 +122,8 @@ sizes = [(64 + 32 * x, 64 + 32 * y) for x in range(14) for y in range(14)]
 np.random.default_rng(0).shuffle(sizes)
 for part in (sizes[:60], sizes[60:]):
     assert not any(r.error for r in mien.locate_all(map(FACE.resize, part), method="neural"))
+    time.sleep(0.6)  # The next pass is then due to give the freed memory back.
+    mien.locate(FACE, method="neural")
     print(resident())
 """
     early, late = map(int, printed(program))

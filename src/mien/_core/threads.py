@@ -18,8 +18,6 @@ from mien.errors import UsageError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A thread sleeps while OpenVINO runs its request, so it takes several to keep a core busy.
-_THREADS_A_CORE = 2
 _AHEAD_A_THREAD = 4
 _CROWD = 32
 # Each core needs buffers of its own, so memory grows with their number.
@@ -96,7 +94,7 @@ def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, on all cores. Decoding and inference release the GIL."""
-    workers = threads or cores() * _THREADS_A_CORE
+    workers = threads or cores()
     pending: deque[Future[Result]] = deque()
     pool, interrupted = ThreadPoolExecutor(workers), False
     try:

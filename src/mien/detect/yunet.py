@@ -113,7 +113,9 @@ class _Scan:
         first = scale = _first_scale(self.photo.size)
         found = self._at(scale)
         small = sizes(found) * scale < _SMALL_FACE
-        if scale < 1 and (small.any() or not _any_reach(found, LEAST_SCORE)):
+        # At half size, a face that could be named gives at least a weak candidate.
+        unseen = scale < 1 / 2 and not _any_reach(found, LEAST_SCORE)
+        if scale < 1 and (small.any() or unseen):
             # Where both passes detect a small face, the closer one places it better.
             found[small, SCORE] = np.minimum(found[small, SCORE], LEAST_SCORE)
             found = np.vstack([found, self._at(scale * 2)])

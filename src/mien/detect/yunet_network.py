@@ -80,7 +80,8 @@ def _cells(height: int, width: int) -> Array:
 def _decode(output: Array, height: int, width: int) -> Array:
     cells = _cells(height, width)
     count = len(cells)
-    squared_scores = output[:count] * output[count : 2 * count]
+    odds_against = np.exp(-output[: 2 * count].clip(min=-30))
+    squared_scores = 1 / ((1 + odds_against[:count]) * (1 + odds_against[count:]))
     hits = np.flatnonzero(squared_scores >= _LEAST_CANDIDATE_SCORE**2)
     boxes = output[2 * count : 6 * count].reshape(count, 4)[hits]
     points = output[6 * count :].reshape(count, 5, 2)[hits]

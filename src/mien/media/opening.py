@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -65,7 +65,12 @@ def _readable(stored: Path | bytes) -> Iterator[IO[bytes]]:
     with decoding():
         if isinstance(stored, Path) and stored.is_fifo():  # Opening one would wait for ever.
             raise NotAPhotoError("a pipe, not a file")
-        with io.BytesIO(stored) if isinstance(stored, bytes) else stored.open("rb") as file:
+        # Bytes need no closing, so their image can still be decoded after the block.
+        with (
+            nullcontext(io.BytesIO(stored))
+            if isinstance(stored, bytes)
+            else stored.open("rb") as file
+        ):
             check_bytes(len(stored) if isinstance(stored, bytes) else stored.stat().st_size)
             yield file
 

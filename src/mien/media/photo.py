@@ -28,7 +28,7 @@ MAX_WORKING_PIXELS = 32_000_000
 
 _JPEG_SHRINKS = (1, 2, 4, 8)
 _BAND_ROWS = 256
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES, _MOST_BYTES_HELD = 1 << 20, 8 << 20
 _END_MARKER = b"\xff\xd9"
 
 
@@ -39,6 +39,7 @@ class Photo:
         self._levels: list[Pixels] = []
         self._halves: dict[tuple[int, ...], Pixels] = {}
         self._jpeg: Path | bytes | None = None
+        self._undecoded: list[Image.Image] = []  # The first pass need not parse the header again.
         self.size: tuple[int, int]
         """Width and height of the upright photo at full size."""
         self.profile: bytes | None = None
@@ -59,11 +60,12 @@ class Photo:
                 check_size(*source.size)
                 self._keep(source.copy())
                 return
-            stored = source if isinstance(source, bytes) else Path(source)
+            stored = source if isinstance(source, bytes) else _bytes_if_small(Path(source))
             with opened(stored) as image:
                 if image.format in ("JPEG", "MPO"):
                     self._describe(image)
                     self._jpeg = stored
+                    self._undecoded = [image] if isinstance(stored, bytes) else []
                 else:
                     self._keep(image)
 
@@ -119,6 +121,10 @@ class Photo:
     def _decode_jpeg(self, stored: Path | bytes, scale: float) -> Pixels:
         shrink = max(k for k in _JPEG_SHRINKS if k <= max(1 / scale, least_shrink(self.size)))
         try:
+            with suppress(IndexError):
+                image = self._undecoded.pop()
+                with decoding():
+                    return _drafted(image, shrink)
             return _decoded(stored, shrink)
         except PhotoError:
             with suppress(PhotoError, OSError):
@@ -194,9 +200,18 @@ def least_shrink(size: tuple[int, int]) -> int:
 
 def _decoded(jpeg: Path | bytes, shrink: int) -> Pixels:
     with opened(jpeg) as image:
-        image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
-        _turn_upright(image)
-        return _rgb(image)
+        return _drafted(image, shrink)
+
+
+def _drafted(image: Image.Image, shrink: int) -> Pixels:
+    image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
+    _turn_upright(image)
+    return _rgb(image)
+
+
+def _bytes_if_small(path: Path) -> Path | bytes:
+    """One read serves every pass, which counts on a network disk."""
+    return path.read_bytes() if 0 < path.stat().st_size <= _MOST_BYTES_HELD else path
 
 
 def _with_end_marker(jpeg: Path | bytes, shrink: int) -> bytes | None:

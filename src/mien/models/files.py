@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,9 @@ class Model:
 
     def fetch(self) -> Path:
         """The verified file, downloaded first if it is missing."""
+        with suppress(OSError):
+            if self._receipt().exists():
+                return self.path
         status = self.status
         if status == "altered":
             fix = (
@@ -45,7 +49,17 @@ class Model:
             from mien.models.hub import download
 
             download(self.card, self.card.repository, self.path)
+        with suppress(OSError):  # A read-only cache costs only time.
+            self._receipt().parent.mkdir(parents=True, exist_ok=True)
+            self._receipt().touch()
         return self.path
+
+    def _receipt(self) -> Path:
+        """It exists if this very file was verified, and has not been written to since."""
+        file = self.path.stat()
+        state = file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
+        key = hashlib.sha256(repr((self.card.sha256, state)).encode()).hexdigest()
+        return cache_folder() / "verified" / key
 
 
 def cache_folder() -> Path:

@@ -1,0 +1,116 @@
+"""Compiling a model for this processor, which is slow, and caching the result."""
+
+import hashlib
+import io
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien._core.files import replacing
+from mien._core.linalg import unit
+from mien.models.engine import CORE, SETTINGS, infer, kept, ov
+from mien.models.files import Model, cache_folder
+
+Shape = tuple[int, int]
+"""A height and a width."""
+
+_CACHE_VERSION = 3
+_LEAST_COSINE_TO_F32 = 0.999
+_CHECK_SHAPE = 128, 128
+_CHECKSUM_BYTES = 8
+
+
+def compiled_bytes(
+    model: Model, shape: Shape | None, outputs: Sequence[str | int]
+) -> NDArray[np.uint8]:
+    """What `CORE.import_model` takes, from the cache if it is there and whole."""
+    path = _cache_file(model, shape, outputs)
+    with suppress(OSError, ValueError):
+        # Mapped, not read: OpenVINO then uses the weights where they lie.
+        content = np.memmap(path, np.uint8, "c")
+        if _checksum(content[:-_CHECKSUM_BYTES]) == content[-_CHECKSUM_BYTES:].tobytes():
+            return content[:-_CHECKSUM_BYTES]
+    stream = io.BytesIO()
+    _fastest(_graph(model, shape, outputs), shape).export_model(stream)
+    fresh = np.frombuffer(stream.getbuffer(), np.uint8)
+    with suppress(OSError):  # A read-only or full disk costs only time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(fresh.tobytes() + _checksum(fresh))
+    return fresh
+
+
+def _checksum(content: NDArray[np.uint8]) -> bytes:
+    """A plain sum finds a damaged file, at a tenth of the cost of a hash."""
+    words = len(content) // 8 * 8
+    total = int(content[:words].view(np.uint64).sum()) + int(content[words:].sum()) + len(content)
+    return (total % 2**64 ^ 1).to_bytes(_CHECKSUM_BYTES)
+
+
+def _abilities() -> Any:
+    return CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Path:
+    card, processor = model.card, CORE.get_property("CPU", "FULL_DEVICE_NAME")
+    network = card.sha256, card.channels, card.mean, card.std, shape, outputs
+    machine = ov.__version__, processor, _abilities(), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    key = hashlib.sha256(repr((_CACHE_VERSION, network, machine)).encode()).hexdigest()
+    return cache_folder() / "compiled" / key
+
+
+def _fastest(graph: Any, shape: Shape | None) -> Any:
+    exact = _compile(graph, "f32")
+    if "BF16" in _abilities():
+        # It is listed even where ONEDNN_MAX_CPU_ISA forbids it, and then fails to compile.
+        with suppress(RuntimeError):
+            if _agree(exact, reduced := _compile(graph, "bf16"), shape or _CHECK_SHAPE):
+                return reduced
+    return exact
+
+
+def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Any:
+    """The model with the card's preprocessing in front, and its outputs joined, as logits."""
+    graph = CORE.read_model(model.path)
+    graph.reshape([1, 3, *(shape or (-1, -1))])
+    steps = ov.preprocess.PrePostProcessor(graph)
+    steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+    steps.input().model().set_layout(ov.Layout("NCHW"))
+    prepare = steps.input().preprocess().convert_element_type(ov.Type.f32)
+    if model.card.channels == "BGR":
+        prepare.reverse_channels()
+    if (model.card.mean, model.card.std) != (0, 1):
+        prepare.mean(model.card.mean).scale(model.card.std)
+    graph = steps.build()
+    sources = [graph.output(name).get_node().input_value(0) for name in outputs]
+    # Whether a last sigmoid is rounded depends on the shape, so it is left to the caller.
+    sources = [
+        source.get_node().input_value(0)
+        if source.get_node().get_type_name() == "Sigmoid"
+        else source
+        for source in sources
+    ]
+    rows = [ov.opset13.reshape(source, np.array([1, -1]), False) for source in sources]
+    joined = ov.opset13.convert(ov.opset13.concat(rows, 1), ov.Type.f32)
+    return ov.Model([joined], graph.get_parameters())
+
+
+def _compile(graph: Any, precision: str) -> Any:
+    settings = SETTINGS | {"INFERENCE_PRECISION_HINT": precision}
+    return kept(CORE.compile_model(graph, "CPU", settings))
+
+
+def _agree(exact: Any, reduced: Any, shape: Shape) -> bool:
+    """Whether reduced precision leaves the outputs alone, on blotchy pictures."""
+    blotches = np.random.default_rng(0).integers(
+        40, 216, (4, shape[0] // 8, shape[1] // 8, 3), np.uint8
+    )
+    pictures = blotches.repeat(8, axis=1).repeat(8, axis=2)
+    requests = exact.create_infer_request(), reduced.create_infer_request()
+    pairs = [[unit(infer(request, picture)) for request in requests] for picture in pictures]
+    return all(first @ second >= _LEAST_COSINE_TO_F32 for first, second in pairs)
