@@ -15,13 +15,16 @@ PEERS = (
     cv2.face.FisherFaceRecognizer,
     cv2.face.LBPHFaceRecognizer,
 )
+PEER_NAMES = "cv2 Eigen", "cv2 Fisher", "cv2 LBPH"
 
 
 def cropped_rows(title, folder, protocol, subsets):
     evaluation = evaluate(DATA / folder, ["classic"], protocol, cropped=True)
     dataset, (split,) = evaluation.dataset, evaluation.splits
     images = np.array([cv2.imread(str(s.file), cv2.IMREAD_GRAYSCALE) for s in dataset.samples])
-    ours = evaluation.results[0].trials.probes["rank"] == 0
+    outcomes = evaluation.results[0].trials.probes
+    outcomes = outcomes[~outcomes["stranger"]]
+    ours = outcomes["rank"] == 0
     models = [peer.create() for peer in PEERS]
     for model in models:
         model.train(list(images[split.train]), dataset.labels[split.train])
@@ -31,7 +34,7 @@ def cropped_rows(title, folder, protocol, subsets):
         theirs = [[m.predict(images[p])[0] == dataset.labels[p] for p in probes] for m in models]
         # Settings were chosen on the first, third, fifth... person.
         unseen = dataset.labels[split.probes] % 2 == 1
-        rates = (ours[chosen], ours[chosen & unseen], *theirs)
+        rates = (ours[chosen], (ours & outcomes["named"])[chosen], ours[chosen & unseen], *theirs)
         yield f"{title} {subset}".strip(), *(f"{np.mean(hits):.1%}" for hits in rates)
 
 
@@ -48,7 +51,7 @@ def pair_row():
 
 
 print_table(
-    ("Ranked first", "classic", "classic, unseen people", "cv2 Eigen", "cv2 Fisher", "cv2 LBPH"),
+    ("Ranked first", "classic", "and named", "classic, unseen people", *PEER_NAMES),
     [
         *cropped_rows("ORL, first five", "orl", Protocol("first", 5), [""]),
         *cropped_rows("Yale B, subset", "yaleb", Protocol("light-subsets"), ["4", "5"]),

@@ -18,7 +18,7 @@ from PIL import Image
 import mien
 from mien.archive import Archive
 
-METHODS = ("neural", "classic")
+METHODS = ("neural", "robust", "classic")
 LFW = photos_by_person("lfw/*/*.jpg")
 MUCT = photos_by_person("muct/*/*.jpg")
 FACES = [photos[0] for photos in LFW.values()]
@@ -112,6 +112,15 @@ def tool_commands(scale):
     yield "`cascade train` 5 stages on their faces", "cascade", "train", scale.visitors, *cascade
     reproduce = "reproduce", "--data", DATA, "--only", "nnda"
     yield "`reproduce --only nnda`, 3 / 30 runs", *reproduce, "--runs", 30 if large else 3
+    by = "--method", "neural"
+    empty = inputs.without_faces(500 if large else 50, (2000, 1500), scale.folder)
+    yield "`detect` 50 / 500 photos of 3 MP with no face", "detect", *empty, *by
+    hard = inputs.dark_and_sideways(FACES[: 1000 if large else 100], scale.folder / "hard")
+    yield "`embed` 100 / 1,000 dark faces that lie sideways", "embed", hard, "--json"
+    copies = "-o", scale.folder / "blurred"
+    yield "`blur` 7 / 69 people's photos", "blur", scale.visitors, *copies
+    yield "`blur` 12 / 300 faces in 12 MP", "blur", scale.crowd, *copies
+    yield "`blur` 3 s of 360p / 30 s of 1080p", "blur", scale.clip, *copies
     yield "`methods`", "methods"
     yield "`models list`", "models", "list"
 

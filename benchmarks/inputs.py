@@ -1,6 +1,7 @@
 """Larger inputs than the research sets hold, made from them."""
 
 import itertools
+import json
 import math
 
 import av
@@ -32,6 +33,26 @@ def saved_again(paths, size, folder):
         for path in set(paths)
     }
     return [copies[path] for path in paths]
+
+
+def without_faces(count, size, folder):
+    """The part of each WIDER photo that lies below all its labelled faces, if that is much."""
+    paths = []
+    for name, entry in json.loads((DATA / "wider_val/boxes.json").read_text()).items():
+        image = Image.open(DATA / "wider_val/images" / name).convert("RGB")
+        top = np.reshape(entry["boxes"], (-1, 4))[:, 3].max(initial=0) + 10
+        if top < 0.6 * image.height and len(paths) < count:
+            part = image.crop((0, top, *image.size)).resize(size)
+            paths.append(as_from_a_camera(part, folder / f"empty-{size[0]}-{name}"))
+    return list(itertools.islice(itertools.cycle(paths), count))
+
+
+def dark_and_sideways(paths, folder):
+    folder.mkdir()
+    for path in paths:
+        dark = Image.open(path).rotate(90).point(lambda level: level // 5)
+        as_from_a_camera(dark, folder / path.name)
+    return folder
 
 
 def crowd(paths, size):

@@ -4,11 +4,12 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import lbph_loop
 import numpy as np
 from common import FACE_RECOGNITION, MIEN, in_turns, photos_by_person, print_table, timed
-from inputs import PHONE, as_from_a_camera, crowd, photos, saved_again
+from inputs import PHONE, as_from_a_camera, crowd, photos, saved_again, without_faces
 
 import mien
 from mien.models.files import in_use
@@ -63,11 +64,15 @@ def main(folder):
         "IMM, enlarged to 12 MP": saved_again(photos("imm_frontal/*.jpg", 10), PHONE, folder),
         "WIDER crowds, 0.2 MP": photos("wider_val/images/*.jpg", 200),
         "300 LFW photos as one of 12 MP": [many],
+        "No face, 0.5 MP": without_faces(450, (800, 600), folder),
+        "No face, 12 MP": without_faces(20, PHONE, folder),
         "One photo": photos("muct/*/*.jpg", 1),
     }
     print("Embedder:", in_use()[1].card.name, "| cores:", os.cpu_count())
     peers = ["OpenCV loop", *["face_recognition"] * bool(FACE_RECOGNITION)]
     print_table(("Photos", "Count", "`neural`", *peers), map(neural, sets))
+    with patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX512_CORE_VNNI"):
+        print_table(("Without bfloat16", "Count", "`neural`", *peers), [neural("IMM, 0.5 MP")])
     runs = ("MUCT, 0.3 MP", 450), ("IMM, enlarged to 12 MP", 3), ("One photo", 1)
     print_table(("Photos", "Count", "`classic`", "Haar and LBPH"), (classic(*run) for run in runs))
 

@@ -19,7 +19,8 @@ from conftest import PEOPLE, command, records, require, run
 from test_video import S06, S12, STRANGER, portrait, scene, shots
 
 import mien
-from mien.media.video.files import is_video, read_file
+from mien.media.kinds import is_video
+from mien.media.video.files import read_file
 
 UNEVEN = (0, 40, 80, 120, 600, 1000, 1040, 1800, 2000)
 
@@ -28,7 +29,10 @@ def encoded(
     path, frames, times=None, codec="libx264", rotation=0, mirrored=False, stretch=1, **options
 ):
     with av.open(str(path), "w", options=options) as file:
-        quality = {"libx264": {"crf": "20", "g": "12"}, "libvpx-vp9": {"crf": "20", "cpu-used": "8"}}
+        quality = {
+            "libx264": {"crf": "20", "g": "12"},
+            "libvpx-vp9": {"crf": "20", "cpu-used": "8"},
+        }
         stream = file.add_stream(codec, 25, quality.get(codec), bit_rate=2_000_000)
         context = stream.codec_context
         context.height, context.width = np.rot90(frames[0], -rotation // 90).shape[:2]

@@ -4,7 +4,6 @@ import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from mien.archive import videos
 from mien.archive.recording import Reading, record
@@ -18,8 +17,8 @@ from mien.gallery.places import photo_digest
 from mien.gallery.records import Kind
 from mien.gallery.storage.media import path_digest
 from mien.gallery.storage.store import Store
-from mien.media.files import Input, is_video_name, stamp
-from mien.media.opening import check_header
+from mien.media.files import Input, stamp
+from mien.media.kinds import holds_video
 from mien.types import Progress
 
 # Smaller than an enrolled crop, because there may be 100,000.
@@ -103,14 +102,11 @@ def gone(store: Store, folders: Sequence[str], present: set[str], everything: bo
 def _kind(path: str, expected: bool) -> Kind | None:
     """None for a file to pass over. One that is `expected` to be readable never is."""
     try:
-        check_header(Path(path))
+        return "video" if holds_video(path) else "photo"
     except NotAPhotoError:
-        if is_video_name(os.path.basename(path)) or videos.has_frames(path):
-            return "video"
         if expected:
             raise
         return None
-    return "photo"
 
 
 def _batches(results: Iterable[_Result]) -> Iterator[list[_Result]]:

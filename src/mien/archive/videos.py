@@ -13,16 +13,6 @@ from mien.media.dates import parsed_date
 from mien.methods.contracts import Method, location
 
 
-def has_frames(path: str) -> bool:
-    """Whether a file holds a video, and not only sound or something else."""
-    from mien.media.video.files import read_file
-
-    try:
-        return next(read_file(path)[0], None) is not None
-    except VideoError:
-        return False
-
-
 def faces(method: Method, path: str) -> list[AnalysedFace]:
     """The best face of each track that has a usable one."""
     from mien.media.video.files import read_file

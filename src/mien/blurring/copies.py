@@ -10,11 +10,11 @@ from mien._core.files import common_folder
 from mien._core.threads import cores
 from mien.blurring.photos import blur_photo, copy_suffix
 from mien.detect.suspects import Suspects
-from mien.errors import ModelUnavailableError, NotAPhotoError, PhotoError, UsageError, VideoError
+from mien.errors import ModelUnavailableError, PhotoError, UsageError, VideoError
 from mien.faces.batch import each_photo
 from mien.gallery.gallery import Gallery
 from mien.media.files import Input, inputs
-from mien.media.photo import check_header
+from mien.media.kinds import holds_video
 from mien.models import files
 from mien.types import Progress
 
@@ -81,7 +81,7 @@ def blur(
     def work(item: Input) -> Blurred:
         file = Path(item.label)
         try:
-            if _is_video(file):
+            if holds_video(file):
                 from mien.blurring.videos import blur_video
 
                 copy = copy_of(item, "" if file.suffix.lower() == ".mp4" else ".mp4")
@@ -126,16 +126,3 @@ def _originals(given: list[AnyPath], root: str, output: Path) -> list[Input]:
     if Path(root).resolve().is_relative_to(inside):
         return items
     return [item for item in items if not Path(item.label).resolve().is_relative_to(inside)]
-
-
-def _is_video(file: Path) -> bool:
-    """PyAV is imported only for a file that is no photo."""
-    try:
-        check_header(file)
-    except NotAPhotoError:
-        from mien.media.video.files import is_video
-
-        if is_video(file):
-            return True
-        raise
-    return False

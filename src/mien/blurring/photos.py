@@ -42,19 +42,19 @@ def blur_photo(
     scale = 1 / least_shrink(photo.size)
     boxes, likely = found[:, BOX] * scale, found[:, SCORE] >= LIKELY
     pixels = covered(photo.scaled(scale), boxes, kept * scale, boxes[likely])
-    _save(Image.fromarray(pixels), copy)
+    _save(Image.fromarray(pixels), photo.profile, copy)
     return int(likely.sum()), int((~likely).sum()), len(kept)
 
 
-def _save(image: Image.Image, path: Path) -> None:
-    """Only pixels are written, so no tag or thumbnail of the original can come along."""
+def _save(image: Image.Image, profile: bytes | None, path: Path) -> None:
+    """Only pixels and their colour profile are written, so no tag or thumbnail comes along."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         if path.suffix.lower() in _JPEG_SUFFIXES:
-            image.save(draft, "JPEG", quality=92, comment=_OUR_MARK)
+            image.save(draft, "JPEG", quality=92, comment=_OUR_MARK, icc_profile=profile)
         else:
             (text := PngImagePlugin.PngInfo()).add_text("comment", _OUR_MARK)
-            image.save(draft, "PNG", pnginfo=text, compress_level=3)
+            image.save(draft, "PNG", pnginfo=text, compress_level=3, icc_profile=profile)
 
 
 def _is_copy(path: Path) -> bool:

@@ -45,7 +45,7 @@ def enroll(
     PEOPLE is a folder laid out as PEOPLE/<name>/<photos>. With --name, it is that person's photos,
     or video clips of them alone.
     """
-    from mien.media.video.files import is_video
+    from mien.media.kinds import is_video
 
     clips = [given for given in folders if name is not None and is_video(given)]
     if face and (name is None or clips):

@@ -49,7 +49,7 @@ def identify(
         )
         counts = print_reports(drawn(reports, photos, draw), form, naming=True)
     if counts["failed"]:
-        from mien.media.video.files import is_video
+        from mien.media.kinds import is_video
 
         if any(map(is_video, photos)):
             notice("For a video, use `mien watch`.")

@@ -19,6 +19,15 @@ def similarity_to(method: Method, person: Faces, others: Faces) -> Array:
     return matcher.scores(fitted, np.asarray(others))[:, 0]
 
 
+def pair_scores(method: Method, these: Faces, those: Faces) -> Array:
+    """A row for each of `these` and a column for each of `those`, the same in either order."""
+
+    def against(faces: Faces, others: Faces) -> Array:
+        return np.array([similarity_to(method, [face], others) for face in faces])
+
+    return (against(these, those) + against(those, these).T) / 2
+
+
 def least_similarity(
     method: Method, false_alarms: float, tries: int = 1, quality: float = 1
 ) -> float:

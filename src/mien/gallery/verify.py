@@ -8,7 +8,7 @@ from mien._core.threads import ordered_map
 from mien.errors import FaceError, PhotoError, UsageError
 from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.gallery.choose import contenders, usable
-from mien.gallery.pairwise import least_similarity, similarity_to
+from mien.gallery.pairwise import least_similarity, pair_scores
 from mien.gallery.thresholds import check_false_alarms
 from mien.media.photo import Source, settled
 from mien.methods.registry import Wanted, ready_method
@@ -60,15 +60,11 @@ def verify(
             label = os.fspath(source) if isinstance(source, str | os.PathLike) else label
             raise type(error)(f"{label}: {error}") from error
 
-    def against(faces: list[AnalysedFace], others: list[AnalysedFace]) -> np.ndarray:
-        embeddings = [other.embedding for other in others]
-        return np.array([similarity_to(chosen, [face.embedding], embeddings) for face in faces])
-
     # One open file may be both photos, so it is not read on two threads.
     pair = (settled(source) for source in (first, second))
     labelled = list(zip(("the first photo", "the second photo"), pair, strict=True))
     faces_a, faces_b = ordered_map(main_faces, labelled)
-    scores = (against(faces_a, faces_b) + against(faces_b, faces_a).T) / 2
+    scores = pair_scores(chosen, [a.embedding for a in faces_a], [b.embedding for b in faces_b])
     thresholds = [
         [
             least_similarity(chosen, false_alarms, scores.size, max(a.quality, b.quality))

@@ -8,7 +8,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from mien.errors import NotFoundError, UsageError
 from mien.gallery.names import name_key
 from mien.gallery.storage.database import Database
-from mien.gallery.storage.listing import _CONFIRMED, _NAMED_FACES, _OF_PERSON
+from mien.gallery.storage.listing import CONFIRMED, NAMED_FACES, OF_PERSON
 from mien.types import Box
 
 Item = TypeVar("Item")
@@ -132,7 +132,7 @@ class Browsing:
 
     def faces_of(self, person: int, guessed: bool, limit: int, after: str) -> Page[ShownFace]:
         """All of a person's faces, or only the guessed ones."""
-        theirs = "faces.guess = ?1" if guessed else _OF_PERSON
+        theirs = "faces.guess = ?1" if guessed else OF_PERSON
         return self._by_date(f"{theirs} AND (scanned OR faces.person)", person, limit, after)
 
     def faces_in(self, group: int, limit: int, after: str) -> Page[ShownFace]:
@@ -210,8 +210,8 @@ class Browsing:
                 SELECT faces.id, taken_at FROM faces JOIN media ON media = media.id
                 WHERE {condition} AND (?3 IS NULL OR ({_DATE}, faces.id) < (?2, ?3))
                 ORDER BY {_DATE} DESC, faces.id DESC LIMIT ?4)
-            SELECT faces.id, media, name, {_CONFIRMED}, box, quality_issue, taken_at, time
-            FROM {_NAMED_FACES} JOIN chosen ON chosen.id = faces.id
+            SELECT faces.id, media, name, {CONFIRMED}, box, quality_issue, taken_at, time
+            FROM {NAMED_FACES} JOIN chosen ON chosen.id = faces.id
             ORDER BY {_DATE} DESC, faces.id DESC""",
             *(value, *_cursor(after), limit + (limit > 0)),
         )

@@ -58,14 +58,6 @@ class Decisions:
             "SELECT in_group, from_group FROM separations JOIN faces ON face = id"
         )
 
-    def named_places(self) -> list[tuple[int, int]]:
-        """The photo and the person of each face that the user has named."""
-        return self._db.query(
-            "SELECT media, person FROM faces WHERE person NOT NULL UNION ALL "
-            "SELECT media, groups.person FROM groups JOIN faces ON in_group = groups.id "
-            "WHERE groups.person NOT NULL AND faces.person IS NULL"
-        )
-
     def forget(self, faces: Iterable[int]) -> None:
         """Keep scans from storing these faces again. Only a box and a salted hash stay of each."""
         for digest, box, time, path_digest, landmarks in self._db.query(

@@ -96,11 +96,3 @@ class Groups:
             "DELETE FROM groups WHERE state IN (0, 1, 2) AND size = 0 "
             "AND NOT EXISTS (SELECT 1 FROM faces WHERE in_group = groups.id)"
         )
-
-    def set_guesses(self, groups: Mapping[int, int], faces: Mapping[int, int]) -> None:
-        """Replace all guesses. Only the rows that change are written."""
-        for table, new in (("groups", groups), ("faces", faces)):
-            old = dict(self._db.query(f"SELECT id, guess FROM {table} WHERE guess NOT NULL"))
-            changed = sorted({id for id, _ in old.items() ^ new.items()})
-            update = f"UPDATE {table} SET guess = ? WHERE id = ?"
-            self._db.for_each(update, ((new.get(id), id) for id in changed))

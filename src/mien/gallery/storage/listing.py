@@ -11,12 +11,12 @@ from mien.gallery.storage.database import Database
 from mien.gallery.storage.faces import IN_LIST, as_list
 from mien.gallery.storage.groups import State
 
-_NAMED_FACES = """faces LEFT JOIN groups ON in_group = groups.id
+NAMED_FACES = """faces LEFT JOIN groups ON in_group = groups.id
     LEFT JOIN people ON people.id = coalesce(faces.person, groups.person, faces.guess)"""
 _GROUP = f"iif(state = {State.SETTLED:d} AND scanned, in_group, NULL)"
-_CONFIRMED = "coalesce(faces.person, groups.person) NOT NULL"
+CONFIRMED = "coalesce(faces.person, groups.person) NOT NULL"
 # Three indexed searches, where one for `people.id` would read every face.
-_OF_PERSON = """faces.id IN (
+OF_PERSON = """faces.id IN (
     SELECT id FROM faces WHERE person = ?1 UNION ALL SELECT id FROM faces WHERE guess = ?1
     UNION ALL SELECT faces.id FROM groups JOIN faces ON in_group = groups.id
         WHERE groups.person = ?1 AND faces.person IS NULL)"""
@@ -47,9 +47,9 @@ class Listing:
     def faces(self, person: int | None, limit: int | None, offset: int) -> list[FaceRecord]:
         """The usable faces of one person or of all, by id."""
         rows = self._db.query(
-            f"""SELECT faces.id, name, box, quality, faces.person NOT NULL, {_CONFIRMED}, {_GROUP},
+            f"""SELECT faces.id, name, box, quality, faces.person NOT NULL, {CONFIRMED}, {_GROUP},
                 (SELECT min(path) FROM locations WHERE locations.media = faces.media)
-            FROM {_NAMED_FACES} WHERE {_OF_PERSON if person else "?1 IS NULL"}
+            FROM {NAMED_FACES} WHERE {OF_PERSON if person else "?1 IS NULL"}
                 AND (faces.person NOT NULL OR scanned AND in_group NOT NULL)
             ORDER BY faces.id LIMIT ?2 OFFSET ?3""",
             *(person, -1 if limit is None else limit, offset),
@@ -67,7 +67,7 @@ class Listing:
         self, people: Sequence[int], limit: int | None = None, offset: int = 0
     ) -> list[ScannedPhoto]:
         """The files that show all these people, in the order of their paths."""
-        theirs = f"SELECT media FROM faces WHERE scanned AND {_OF_PERSON}"
+        theirs = f"SELECT media FROM faces WHERE scanned AND {OF_PERSON}"
         with self._db.transaction():
             shown = [set(self._db.column(theirs, person)) for person in people]
             paths = self._db.query(
@@ -96,8 +96,8 @@ class Listing:
         tagger, found = self.tagger(), defaultdict(list)
         rows = self._db.query(
             f"""SELECT media, '[' || box || ',' || landmarks || ']', eyes_found, faces.id, {_GROUP},
-                name, {_CONFIRMED}, quality_issue, time
-            FROM {_NAMED_FACES} WHERE media {IN_LIST} AND +scanned""",
+                name, {CONFIRMED}, quality_issue, time
+            FROM {NAMED_FACES} WHERE media {IN_LIST} AND +scanned""",
             as_list(media),
         )
         with self._db.parsing():

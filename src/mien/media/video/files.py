@@ -20,15 +20,6 @@ _PHOTO_BRANDS = ("avif", "avis", "hei", "hev", "mif1", "msf1", "crx")
 _MOST_SECONDS_MISSING = 0.25
 
 
-def is_video(path: str | os.PathLike[str]) -> bool:
-    """Whether a file begins as a video does."""
-    try:
-        with opened(path):
-            return True
-    except VideoError as error:
-        return isinstance(error, EndedEarlyError)
-
-
 def read_file(path: str | os.PathLike[str]) -> tuple[Frames, float]:
     """A file's upright frames at the stream's own times, and its nominal rate."""
     # Fail now, but hold nothing open until frames are wanted.

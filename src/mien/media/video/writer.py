@@ -17,7 +17,7 @@ from mien._core.files import replacing
 from mien.errors import UsageError, VideoError
 from mien.media.photo import Pixels
 from mien.media.video.decoding import Decoded
-from mien.media.video.files import is_video, opened
+from mien.media.video.files import opened
 from mien.media.video.frames import Frame
 from mien.media.video.sound import Sound
 
@@ -43,8 +43,8 @@ class Writer:
             raise UsageError(f"The copy must be a file whose name ends in .mp4, not {path}.")
         if original and path.exists() and path.samefile(original):
             raise UsageError(f"{path} is the video being read. Give the copy another name.")
-        if is_video(path) and not is_copy(path):
-            raise UsageError(f"{path} is another video. Give the copy a new name.")
+        if path.exists() and path.stat().st_size and not _is_copy(path):
+            raise UsageError(f"{path} is another video, or another file. Give the copy a new name.")
         self._path, self._rate, self._original = path, rate, original
         self._cleanup, self._reformatter = ExitStack(), VideoReformatter()
         self._file: OutputContainer | None = None
@@ -134,7 +134,7 @@ class Writer:
             raise VideoError(f"Could not write {self._path}: {error.strerror}.") from error
 
 
-def is_copy(path: Path) -> bool:
+def _is_copy(path: Path) -> bool:
     """Whether mien wrote this video."""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - len(_OUR_MARK)))

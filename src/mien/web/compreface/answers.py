@@ -12,7 +12,7 @@ from mien.errors import FaceError
 from mien.faces.analysis import AnalysedFace, Request, analyse
 from mien.gallery.choose import contenders, usable
 from mien.gallery.index import Index
-from mien.gallery.pairwise import least_similarity, similarity_to
+from mien.gallery.pairwise import least_similarity, pair_scores
 from mien.media.photo import Photo
 from mien.methods.contracts import Method, location
 from mien.types import FALSE_ALARMS, Face, Location
@@ -84,8 +84,7 @@ def compared(
     def alike(face: AnalysedFace) -> float:
         if face.quality_issue:
             return 0
-        pair = [embedding], [face.embedding]
-        score = (similarity_to(method, *pair) + similarity_to(method, *pair[::-1])).item() / 2
+        score = pair_scores(method, [embedding], [face.embedding]).item()
         better = max(quality, face.quality)
         return similarity(score, least_similarity(method, options.false_alarms, len(faces), better))
 
