@@ -47,7 +47,7 @@ def timed(*command, **options):
     return Run(float(seconds), int(megabytes), done.stdout)
 
 
-def in_turns(*commands, runs=5):
+def in_turns(*commands, runs=3):
     """Median times, after a run that warms the caches."""
     rounds = [[timed(*command).seconds for command in commands] for _ in range(runs + 1)][1:]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -55,7 +55,7 @@ def main(folder):
     def classic(title, count):
         paths = sets[title][:count]
         peer = [sys.executable, lbph_loop.__file__, lbph, *paths]
-        return title, count, *cells(*in_turns(identify(paths, "classic"), peer, runs=3))
+        return title, count, *cells(*in_turns(identify(paths, "classic"), peer))
 
     many = as_from_a_camera(crowd(photos("lfw/*/*_0001.jpg", 300), PHONE), folder / "crowd.jpg")
     sets = {

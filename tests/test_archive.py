@@ -120,8 +120,10 @@ def archive(gallery, photos):
 @pytest.fixture
 def read(monkeypatch):
     """The files that scans open."""
-    names, check = [], scan.check_header
-    monkeypatch.setattr(scan, "check_header", lambda path: (names.append(path.name), check(path)))
+    names, check = [], scan.holds_video
+    monkeypatch.setattr(
+        scan, "holds_video", lambda path: names.append(Path(path).name) or check(path)
+    )
     return names
 
 

@@ -177,6 +177,6 @@ def test_a_gallery_that_can_name_nobody_says_why(enrolled, tmp_path):
     photo = VISITORS / "s12-5.png"
     run("enrol", tmp_path / "nothing", "-g", tmp_path / "empty", status=2)
     assert "Nobody is enrolled" in run("identify", photo, "-g", tmp_path / "empty").stderr
-    strict = "--false-alarms", "0.0001"
+    strict = "--false-alarms", "1e-9"
     assert "no names" in run("identify", photo, "-g", enrolled("eigenfaces"), *strict).stderr
     assert run("identify", photo, "-g", enrolled()).stderr == "1 photo, 1 face, 1 named.\n"

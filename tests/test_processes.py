@@ -77,11 +77,11 @@ def busy():
     while not done.is_set():
         work(0)
 
-def announced(*arguments, load=runtime.compiled_bytes):
+def announced(*arguments, load=runtime.compiled):
     loading.set()
     return load(*arguments)
 
-done, loading, runtime.compiled_bytes = threading.Event(), threading.Event(), announced
+done, loading, runtime.compiled = threading.Event(), threading.Event(), announced
 (thread := threading.Thread(target=busy)).start()
 loading.wait()
 print(*(count for _ in range(4) for count in in_pool(work)))

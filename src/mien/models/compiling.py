@@ -19,30 +19,43 @@ from mien.models.files import Model, cache_folder
 Shape = tuple[int, int]
 """A height and a width."""
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
+_PRECISIONS = "f32", "bf16"
 _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
 
 
-def compiled_bytes(
-    model: Model, shape: Shape | None, outputs: Sequence[str | int]
-) -> NDArray[np.uint8]:
-    """What `CORE.import_model` takes, from the cache if it is there and whole."""
+class Compiled:
+    """A network as OpenVINO exports it, followed by the precision to run it in."""
+
+    def __init__(self, content: NDArray[np.uint8]) -> None:
+        self._tensor = kept(ov.Tensor(kept(content)[:-1], shared_memory=True))
+        self._precision = _PRECISIONS[content[-1]]
+
+    def copy(self) -> Any:
+        """One more compiled model. Left to itself, an import would take the default precision."""
+        return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
+
+
+def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Compiled:
+    """From the cache if it is there and whole. With no `shape`, it takes pictures of any size."""
     path = _cache_file(model, shape, outputs)
     with suppress(OSError, ValueError):
         # Mapped, not read: OpenVINO then uses the weights where they lie.
-        content = np.memmap(path, np.uint8, "c")
-        if _checksum(content[:-_CHECKSUM_BYTES]) == content[-_CHECKSUM_BYTES:].tobytes():
-            return content[:-_CHECKSUM_BYTES]
-    stream = io.BytesIO()
-    _fastest(_graph(model, shape, outputs), shape).export_model(stream)
-    fresh = np.frombuffer(stream.getbuffer(), np.uint8)
+        content, checksum = np.split(np.memmap(path, np.uint8, "c"), [-_CHECKSUM_BYTES])
+        if _checksum(content) == checksum.tobytes():
+            return Compiled(content)
+    fastest, precision = _fastest(_graph(model, shape, outputs), shape)
+    fastest.export_model(stream := io.BytesIO())
+    fresh = np.append(
+        np.frombuffer(stream.getvalue(), np.uint8), np.uint8(_PRECISIONS.index(precision))
+    )
     with suppress(OSError):  # A read-only or full disk costs only time.
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(fresh.tobytes() + _checksum(fresh))
-    return fresh
+    return Compiled(fresh)
 
 
 def _checksum(content: NDArray[np.uint8]) -> bytes:
@@ -64,14 +77,14 @@ def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int])
     return cache_folder() / "compiled" / key
 
 
-def _fastest(graph: Any, shape: Shape | None) -> Any:
+def _fastest(graph: Any, shape: Shape | None) -> tuple[Any, str]:
     exact = _compile(graph, "f32")
     if "BF16" in _abilities():
         # It is listed even where ONEDNN_MAX_CPU_ISA forbids it, and then fails to compile.
         with suppress(RuntimeError):
             if _agree(exact, reduced := _compile(graph, "bf16"), shape or _CHECK_SHAPE):
-                return reduced
-    return exact
+                return reduced, "bf16"
+    return exact, "f32"
 
 
 def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Any:
@@ -101,8 +114,11 @@ def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> A
 
 
 def _compile(graph: Any, precision: str) -> Any:
-    settings = SETTINGS | {"INFERENCE_PRECISION_HINT": precision}
-    return kept(CORE.compile_model(graph, "CPU", settings))
+    return kept(CORE.compile_model(graph, "CPU", _settings(precision)))
+
+
+def _settings(precision: str) -> dict[str, object]:
+    return {**SETTINGS, "INFERENCE_PRECISION_HINT": precision}
 
 
 def _agree(exact: Any, reduced: Any, shape: Shape) -> bool:

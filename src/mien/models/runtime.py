@@ -14,8 +14,8 @@ from mien._core.linalg import Array
 from mien._core.threads import Pool, cores
 from mien.errors import ModelError
 from mien.models import memory
-from mien.models.compiling import Shape, compiled_bytes
-from mien.models.engine import CORE, SETTINGS, infer, kept, ov
+from mien.models.compiling import Compiled, Shape, compiled
+from mien.models.engine import infer, kept
 from mien.models.files import Model
 
 # The buffers of a network for one shape are never freed.
@@ -77,7 +77,7 @@ class Network:
 
     def _new_runner(self, shape: Shape | None) -> "_Runner":
         try:
-            return _Runner(compiled_bytes(self._model, shape, self._outputs))
+            return _Runner(compiled(self._model, shape, self._outputs))
         except RuntimeError as error:
             path, reason = self._model.path, str(error).strip().splitlines()[-1]
             raise ModelError(f"{path} does not run as its card describes: {reason}") from error
@@ -86,9 +86,8 @@ class Network:
 class _Runner:
     """Makes a copy of the network when all are busy, up to one for each core."""
 
-    def __init__(self, compiled: NDArray[np.uint8]) -> None:
-        tensor = kept(ov.Tensor(kept(compiled), shared_memory=True))
-        self._requests = Pool(lambda: _new_request(tensor))
+    def __init__(self, network: Compiled) -> None:
+        self._requests = Pool(lambda: _with_request(network.copy()))
         self._turns = threading.Semaphore(cores())
         with self._requests.borrowed():
             pass
@@ -100,8 +99,7 @@ class _Runner:
         return output
 
 
-def _new_request(compiled: Any) -> tuple[Any, Any]:
-    model = kept(CORE.import_model(compiled, "CPU", SETTINGS))
+def _with_request(model: Any) -> tuple[Any, Any]:
     return model, kept(model.create_infer_request())
 
 
