@@ -89,6 +89,17 @@ def test_cameras_die_and_come_back_and_no_password_shows(cameras, enrolled, tmp_
     assert "s3cr" not in said + json.dumps(events)
 
 
+def test_a_camera_that_hangs_shows_nobody_meanwhile(cameras, enrolled):
+    with watching(cameras.address("door"), "-g", enrolled()) as (events, notices):
+        wait_for(lambda: told(events, "named", "door"))
+        cameras.processes[0].send_signal(signal.SIGSTOP)
+        wait_for(lambda: "stopped giving frames" in "".join(notices))
+    assert [event["event"] for event in told(events, "named", "") + told(events, "left", "")] == [
+        "named",
+        "left",
+    ]
+
+
 def motion_jpeg(frames):
     def answer(request):
         request.send_response(200)

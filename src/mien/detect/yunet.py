@@ -8,6 +8,7 @@ upright face earns the quarter turns.
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from mien._core.geometry.warp import inverse, placing
@@ -38,6 +39,7 @@ _SMALL_FACE = 32
 _LEAST_REFINED_FACE, _LEAST_TURNED_FACE = 22, 48
 _SURE_SCORE = 0.8
 _CLOSE_UP_SIDE = 96
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 # Where the five points of a typical face lie, as shares of a tight crop.
 _TYPICAL_POINTS = np.array([(0.3, 0.4), (0.7, 0.4), (0.5, 0.6), (0.34, 0.77), (0.66, 0.77)])
 
@@ -141,7 +143,9 @@ class _Scan:
 
     def _at(self, scale: float, margin: int = 0, brighten: bool = False) -> Array:
         pixels = self.photo.scaled(scale)
-        pixels = np.rot90(lift_shadows(pixels) if brighten else pixels, self.turns)
+        pixels = lift_shadows(pixels) if brighten else pixels
+        if self.turns:  # A view from NumPy would be slow to copy.
+            pixels = np.asarray(cv2.rotate(pixels, _ROTATIONS[self.turns]))
         if margin:
             pixels = np.pad(pixels, ((margin, margin), (margin, margin), (0, 0)))
         centre, size = (np.array(self.photo.size) - 1) / 2, (pixels.shape[1], pixels.shape[0])

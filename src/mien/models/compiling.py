@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ _PRECISIONS = "f32", "bf16"
 _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
+_BEFORE_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2\w*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
 
 
 class Compiled:
@@ -65,25 +67,25 @@ def _checksum(content: NDArray[np.uint8]) -> bytes:
     return (total % 2**64 ^ 1).to_bytes(_CHECKSUM_BYTES)
 
 
-def _abilities() -> Any:
-    return CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+def _has_bfloat16() -> bool:
+    """OpenVINO lists it even where oneDNN may not use it, and then emulates it slowly, or fails."""
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or ""
+    is_listed = "BF16" in CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return is_listed and not _BEFORE_BFLOAT16.fullmatch(limit)
 
 
 def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Path:
     card, processor = model.card, CORE.get_property("CPU", "FULL_DEVICE_NAME")
     network = card.sha256, card.channels, card.mean, card.std, shape, outputs
-    machine = ov.__version__, processor, _abilities(), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    machine = ov.__version__, processor, _has_bfloat16()
     key = hashlib.sha256(repr((_CACHE_VERSION, network, machine)).encode()).hexdigest()
     return cache_folder() / "compiled" / key
 
 
 def _fastest(graph: Any, shape: Shape | None) -> tuple[Any, str]:
     exact = _compile(graph, "f32")
-    if "BF16" in _abilities():
-        # It is listed even where ONEDNN_MAX_CPU_ISA forbids it, and then fails to compile.
-        with suppress(RuntimeError):
-            if _agree(exact, reduced := _compile(graph, "bf16"), shape or _CHECK_SHAPE):
-                return reduced, "bf16"
+    if _has_bfloat16() and _agree(exact, reduced := _compile(graph, "bf16"), shape or _CHECK_SHAPE):
+        return reduced, "bf16"
     return exact, "f32"
 
 

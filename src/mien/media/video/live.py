@@ -64,10 +64,14 @@ def stream_packets(address: Address, label: str, stopwatch: Stopwatch) -> Packet
             yield from map(Packet.of, recorded_frames(container, label))
             return
         decoder = Decoder(container, label, live=True)
+        asked = monotonic()
         for packet in demuxed(container):
+            if monotonic() - asked >= _TIME_TO_READ:
+                break  # On giving up, FFmpeg hands over an old frame that it had held back.
             if packet.stream is decoder.stream:
                 decode = partial(_decoded, decoder, packet, stopwatch.now())
                 yield Packet(decode, packet.is_keyframe, droppable=True)
+            asked = monotonic()
     raise EndedEarlyError(f"{label} stopped giving frames.")
 
 
