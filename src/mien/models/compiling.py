@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from mien._core.files import replacing
 from mien._core.linalg import unit
+from mien._core.threads import fork_safe_lock
 from mien.models.engine import CORE, SETTINGS, infer, kept, ov
 from mien.models.files import Model, cache_folder
 
@@ -26,6 +27,8 @@ _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
 _BEFORE_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2\w*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
+# A child that is forked in the middle of this would inherit OpenVINO half set up.
+_building = fork_safe_lock()
 
 
 class Compiled:
@@ -37,19 +40,22 @@ class Compiled:
 
     def copy(self) -> Any:
         """One more compiled model. Left to itself, an import would take the default precision."""
-        return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
+        with _building:
+            return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
 
 
 def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Compiled:
     """From the cache if it is there and whole. With no `shape`, it takes pictures of any size."""
-    path = _cache_file(model, shape, outputs)
+    with _building:
+        path = _cache_file(model, shape, outputs)
     with suppress(OSError, ValueError):
         # Mapped, not read: OpenVINO then uses the weights where they lie.
         content, checksum = np.split(np.memmap(path, np.uint8, "c"), [-_CHECKSUM_BYTES])
         if _checksum(content) == checksum.tobytes():
             return Compiled(content)
-    fastest, precision = _fastest(_graph(model, shape, outputs), shape)
-    fastest.export_model(stream := io.BytesIO())
+    with _building:
+        fastest, precision = _fastest(_graph(model, shape, outputs), shape)
+        fastest.export_model(stream := io.BytesIO())
     fresh = np.append(
         np.frombuffer(stream.getvalue(), np.uint8), np.uint8(_PRECISIONS.index(precision))
     )
