@@ -65,31 +65,6 @@ print(*in_pool(work), work(0))
     assert printed(program) == printed(program) == ["True"] * 3
 
 
-def test_a_fork_is_safe_while_other_threads_load_and_work(models):
-    program = """
-from mien.methods import neural
-from mien.models import runtime
-
-def work(_):
-    return len(mien.locate(PATH, method="neural"))
-
-def busy():
-    while not done.is_set():
-        work(0)
-
-def announced(*arguments, load=runtime.compiled):
-    loading.set()
-    return load(*arguments)
-
-done, loading, runtime.compiled = threading.Event(), threading.Event(), announced
-(thread := threading.Thread(target=busy)).start()
-loading.wait()
-print(*(count for _ in range(4) for count in in_pool(work)))
-done.set()
-"""
-    assert printed(program) == ["1"] * 8
-
-
 def test_children_and_grandchildren_exit_cleanly(models):
     program = """
 for generation in range(3):

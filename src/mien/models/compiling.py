@@ -27,7 +27,7 @@ _LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
 _BEFORE_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2\w*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
-# A child that is forked in the middle of this would inherit OpenVINO half set up.
+# A child that is forked while a network is compiled would inherit OpenVINO half set up.
 _building = fork_safe_lock()
 
 
@@ -40,14 +40,12 @@ class Compiled:
 
     def copy(self) -> Any:
         """One more compiled model. Left to itself, an import would take the default precision."""
-        with _building:
-            return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
+        return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
 
 
 def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Compiled:
     """From the cache if it is there and whole. With no `shape`, it takes pictures of any size."""
-    with _building:
-        path = _cache_file(model, shape, outputs)
+    path = _cache_file(model, shape, outputs)
     with suppress(OSError, ValueError):
         # Mapped, not read: OpenVINO then uses the weights where they lie.
         content, checksum = np.split(np.memmap(path, np.uint8, "c"), [-_CHECKSUM_BYTES])
