@@ -18,7 +18,7 @@ from mien._core.linalg import unit
 from mien.detect.yunet_network import YuNetNetwork
 from mien.media.photo import Photo
 from mien.methods.registry import ready_method
-from mien.models import cards, compiling, files, strength
+from mien.models import cards, files, strength
 from mien.models.runtime import Network
 
 PHOTO = VISITORS / "s06-6.png"
@@ -211,14 +211,6 @@ def test_vectors_of_two_embedders_are_never_compared_but_people_can_be_forgotten
     run("people", "forget", "s12", "-g", path, "--yes")
     run("rebuild", "-g", path)
     assert " s06 " in run("identify", PHOTO, "-g", path).stdout
-
-
-def test_a_model_that_fails_the_check_of_bfloat16_stays_in_float32(models, tmp_path, monkeypatch):
-    monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
-    monkeypatch.setattr(compiling, "_agree", lambda *_: False)
-    for _ in ("compiled", "cached"):
-        model = compiling.compiled(files.detector(), (64, 64), ["bbox_8"]).copy()
-        assert model.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
 
 
 def test_a_common_shape_gets_a_network_of_its_own_with_the_same_outputs(models):

@@ -36,6 +36,11 @@ class Card:
     impostors: tuple[float, ...] = (0.1, 0.11, 0.006)
     """The centre, spread and tail of the cosines of strangers who have much in common."""
 
+    @property
+    def quantise(self) -> bool:
+        """Only SFace is known to stay true on integers. Others pass on samples and then fail."""
+        return self.name.lower() == SFACE.name
+
 
 YUNET = Card(
     role="detector",

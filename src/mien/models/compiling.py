@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,20 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien._core.files import replacing
-from mien._core.linalg import unit
 from mien._core.threads import fork_safe_lock
-from mien.models.engine import CORE, SETTINGS, infer, kept, ov
+from mien.models.engine import CORE, kept, ov, settings
 from mien.models.files import Model, cache_folder
+from mien.models.precision import fastest, has_bfloat16, instruction_limit
 
 Shape = tuple[int, int]
 """A height and a width."""
 
-_CACHE_VERSION = 4
+_CACHE_VERSION = 7
 _PRECISIONS = "f32", "bf16"
-_LEAST_COSINE_TO_F32 = 0.999
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
-_BEFORE_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2\w*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
 # A child that is forked while a network is compiled would inherit OpenVINO half set up.
 _building = fork_safe_lock()
 
@@ -40,7 +36,7 @@ class Compiled:
 
     def copy(self) -> Any:
         """One more compiled model. Left to itself, an import would take the default precision."""
-        return kept(CORE.import_model(self._tensor, "CPU", _settings(self._precision)))
+        return kept(CORE.import_model(self._tensor, "CPU", settings(self._precision)))
 
 
 def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Compiled:
@@ -52,8 +48,9 @@ def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) ->
         if _checksum(content) == checksum.tobytes():
             return Compiled(content)
     with _building:
-        fastest, precision = _fastest(_graph(model, shape, outputs), shape)
-        fastest.export_model(stream := io.BytesIO())
+        graph = _graph(model, shape, outputs)
+        chosen, precision = fastest(graph, shape or _CHECK_SHAPE, model.card.quantise)
+        chosen.export_model(stream := io.BytesIO())
     fresh = np.append(
         np.frombuffer(stream.getvalue(), np.uint8), np.uint8(_PRECISIONS.index(precision))
     )
@@ -67,42 +64,30 @@ def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) ->
 def _checksum(content: NDArray[np.uint8]) -> bytes:
     """A plain sum finds a damaged file, at a tenth of the cost of a hash."""
     words = len(content) // 8 * 8
-    total = int(content[:words].view(np.uint64).sum()) + int(content[words:].sum()) + len(content)
-    return (total % 2**64 ^ 1).to_bytes(_CHECKSUM_BYTES)
-
-
-def _has_bfloat16() -> bool:
-    """OpenVINO lists it even where oneDNN may not use it, and then emulates it slowly, or fails."""
-    limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or ""
-    is_listed = "BF16" in CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return is_listed and not _BEFORE_BFLOAT16.fullmatch(limit)
+    # The 1 keeps a file of nothing but zeros from passing.
+    total = int(content[:words].view(np.uint64).sum()) + int(content[words:].sum()) + 1
+    total += len(content)
+    return (total % 2**64).to_bytes(_CHECKSUM_BYTES)
 
 
 def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Path:
     card, processor = model.card, CORE.get_property("CPU", "FULL_DEVICE_NAME")
-    network = card.sha256, card.channels, card.mean, card.std, shape, outputs
-    machine = ov.__version__, processor, _has_bfloat16()
+    network = card.sha256, card.mean, card.std, card.quantise, shape, outputs
+    machine = ov.__version__, processor, has_bfloat16(), instruction_limit()
     key = hashlib.sha256(repr((_CACHE_VERSION, network, machine)).encode()).hexdigest()
     return cache_folder() / "compiled" / key
 
 
-def _fastest(graph: Any, shape: Shape | None) -> tuple[Any, str]:
-    exact = _compile(graph, "f32")
-    if _has_bfloat16() and _agree(exact, reduced := _compile(graph, "bf16"), shape or _CHECK_SHAPE):
-        return reduced, "bf16"
-    return exact, "f32"
-
-
 def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Any:
-    """The model with the card's preprocessing in front, and its outputs joined, as logits."""
+    """The model with the card's scaling in front, and its outputs joined, as logits."""
     graph = CORE.read_model(model.path)
     graph.reshape([1, 3, *(shape or (-1, -1))])
     steps = ov.preprocess.PrePostProcessor(graph)
     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
     steps.input().model().set_layout(ov.Layout("NCHW"))
     prepare = steps.input().preprocess().convert_element_type(ov.Type.f32)
-    if model.card.channels == "BGR":
-        prepare.reverse_channels()
+    # This changes no pixel, but keeps OpenVINO from transposing the bytes there and back again.
+    prepare.custom(lambda pixels: ov.opset13.maximum(pixels, np.float32(0)).output(0))
     if (model.card.mean, model.card.std) != (0, 1):
         prepare.mean(model.card.mean).scale(model.card.std)
     graph = steps.build()
@@ -117,22 +102,3 @@ def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> A
     rows = [ov.opset13.reshape(source, np.array([1, -1]), False) for source in sources]
     joined = ov.opset13.convert(ov.opset13.concat(rows, 1), ov.Type.f32)
     return ov.Model([joined], graph.get_parameters())
-
-
-def _compile(graph: Any, precision: str) -> Any:
-    return kept(CORE.compile_model(graph, "CPU", _settings(precision)))
-
-
-def _settings(precision: str) -> dict[str, object]:
-    return {**SETTINGS, "INFERENCE_PRECISION_HINT": precision}
-
-
-def _agree(exact: Any, reduced: Any, shape: Shape) -> bool:
-    """Whether reduced precision leaves the outputs alone, on blotchy pictures."""
-    blotches = np.random.default_rng(0).integers(
-        40, 216, (4, shape[0] // 8, shape[1] // 8, 3), np.uint8
-    )
-    pictures = blotches.repeat(8, axis=1).repeat(8, axis=2)
-    requests = exact.create_infer_request(), reduced.create_infer_request()
-    pairs = [[unit(infer(request, picture)) for request in requests] for picture in pictures]
-    return all(first @ second >= _LEAST_COSINE_TO_F32 for first, second in pairs)

@@ -14,10 +14,10 @@ from mien._core.linalg import Array
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
-__all__ = ["CORE", "SETTINGS", "infer", "kept", "ov"]
+__all__ = ["CORE", "compile_for", "infer", "kept", "ov", "settings"]
 
 CORE = ov.Core()
-SETTINGS = {
+_SETTINGS = {
     # One photo a core is faster than all cores on each photo, and handing over to a thread is slow.
     "NUM_STREAMS": 1,
     "INFERENCE_NUM_THREADS": 1,
@@ -37,6 +37,16 @@ def kept(thing: Any) -> Any:
     """
     _kept.append(thing)
     return thing
+
+
+def settings(precision: str) -> dict[str, object]:
+    """For a model whose floating-point layers run in "f32" or "bf16"."""
+    return {**_SETTINGS, "INFERENCE_PRECISION_HINT": precision}
+
+
+def compile_for(graph: Any, precision: str) -> Any:
+    """The graph, compiled for this processor in "f32" or "bf16"."""
+    return kept(CORE.compile_model(graph, "CPU", settings(precision)))
 
 
 def infer(request: Any, pixels: NDArray[np.uint8]) -> Array:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +20,7 @@ from mien.models.engine import infer, kept
 from mien.models.files import Model
 
 # The buffers of a network for one shape are never freed.
-_USES_OF_A_COMMON_SHAPE, _MOST_FIXED_SHAPES, _MOST_FIXED_PIXELS = 32, 4, 600_000
+_USES_OF_A_COMMON_SHAPE, _MOST_FIXED_SHAPES, _MOST_FIXED_PIXELS = 32, 6, 600_000
 
 # A lock for each model, so that several load at once.
 _loading: dict[object, threading.Lock] = {}
@@ -38,7 +39,7 @@ class Network:
         self._model, self._outputs = model, outputs
         self._shape = (side, side) if side else None
         card = model.card
-        self._key = repr((card.sha256, card.channels, card.mean, card.std, outputs))
+        self._key = repr((card.sha256, card.mean, card.std, card.quantise, outputs))
         self._verified = False
         self._uses = Counter[Shape]()
         self._fixed: set[Shape] = set()
@@ -49,6 +50,8 @@ class Network:
 
     def __call__(self, pixels: NDArray[np.uint8]) -> Array:
         """The outputs, flattened and joined. One that ends in a sigmoid comes as logits."""
+        if self._model.card.channels == "BGR":
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
         return self._runner(self._shape or self._if_common(pixels.shape[:2]))(pixels)
 
     def _if_common(self, shape: Shape) -> Shape | None:

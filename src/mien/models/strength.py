@@ -6,15 +6,12 @@ few faces that come with mien, upright and spoilt.
 """
 
 from collections.abc import Callable
-from importlib.resources import files
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from mien._core.linalg import Array, unit
+from mien.models.samples import Pixels, sample_faces, turned
 
-Pixels = NDArray[np.uint8]
 Gauge = Callable[[Array], float]
 """From a raw output to a quality, from 0 to 1."""
 
@@ -48,8 +45,5 @@ def typical_lengths(clear: Array, junk: Array) -> tuple[float, float]:
 
 def sample_outputs(network: Callable[[Pixels], Array]) -> tuple[Array, Array]:
     """The outputs for clear faces, and for the same faces lying sideways or upside down."""
-    with files("mien.models").joinpath("sample_faces.jpg").open("rb") as file:
-        strip = np.array(Image.open(file).convert("RGB"))
-    faces = np.split(strip, len(strip) // strip.shape[1])
-    turned = [np.rot90(face, 1 + number % 3).copy() for number, face in enumerate(faces)]
-    return np.array(list(map(network, faces))), np.array(list(map(network, turned)))
+    faces = sample_faces()
+    return np.array(list(map(network, faces))), np.array(list(map(network, turned(faces))))
