@@ -63,6 +63,10 @@ class Refiner:
             best[BOX] = first[BOX]
         return best
 
+    def score(self, photo: Photo, candidate: Array) -> float:
+        """The confidence of a face at the candidate's place, on one crop that is not turned."""
+        return float(self._at(photo, candidate, 0)[SCORE])
+
     def _settled(self, photo: Photo, face: Array, angle: float) -> Array:
         """Turn the crop until the face stands upright in it. `face` was found at `angle`."""
         best = None
