@@ -13,7 +13,8 @@ from mien._core.linalg import Array
 from mien._core.parsing import MB, Format, table_in, text_of
 from mien.errors import DataError, PhotoError
 from mien.media.files import inputs, is_photo_name
-from mien.media.photo import MAX_SIDE, Photo
+from mien.media.limits import MAX_SIDE
+from mien.media.photo import Photo
 
 log = logging.getLogger("mien")
 

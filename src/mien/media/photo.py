@@ -15,10 +15,8 @@ from PIL import ExifTags, Image, ImageOps
 from mien._core.geometry.warp import scale_of, warp
 from mien._core.linalg import Array
 from mien.errors import PhotoError
-from mien.media.limits import MAX_SIDE as MAX_SIDE
 from mien.media.limits import check_bytes, check_size
 from mien.media.opening import SIDEWAYS, decoding, opened, orientation
-from mien.media.opening import check_header as check_header
 
 Pixels: TypeAlias = NDArray[np.uint8]
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
