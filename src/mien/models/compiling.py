@@ -19,7 +19,7 @@ from mien.models.precision import fastest, has_bfloat16, instruction_limit
 Shape = tuple[int, int]
 """A height and a width."""
 
-_CACHE_VERSION = 7
+_CACHE_VERSION = 8
 _PRECISIONS = "f32", "bf16"
 _CHECK_SHAPE = 128, 128
 _CHECKSUM_BYTES = 8
@@ -78,6 +78,12 @@ def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int])
     return cache_folder() / "compiled" / key
 
 
+def _as_floats(pixels: Any) -> Any:
+    """Converted as plain rows. OpenVINO would otherwise transpose the bytes there and back."""
+    rows = ov.opset13.convert(ov.opset13.reshape(pixels, np.array([0, 0, -1]), True), ov.Type.f32)
+    return ov.opset13.reshape(rows, np.array([0, 0, -1, 3]), True).output(0)
+
+
 def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Any:
     """The model with the card's scaling in front, and its outputs joined, as logits."""
     graph = CORE.read_model(model.path)
@@ -85,9 +91,7 @@ def _graph(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> A
     steps = ov.preprocess.PrePostProcessor(graph)
     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
     steps.input().model().set_layout(ov.Layout("NCHW"))
-    prepare = steps.input().preprocess().convert_element_type(ov.Type.f32)
-    # This changes no pixel, but keeps OpenVINO from transposing the bytes there and back again.
-    prepare.custom(lambda pixels: ov.opset13.maximum(pixels, np.float32(0)).output(0))
+    prepare = steps.input().preprocess().custom(_as_floats)
     if (model.card.mean, model.card.std) != (0, 1):
         prepare.mean(model.card.mean).scale(model.card.std)
     graph = steps.build()
