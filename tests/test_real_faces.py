@@ -169,3 +169,26 @@ def test_copies_of_an_ornament_are_no_group(either_models, shared, tmp_path):
     for place in range(5):
         canvas.paste(ornament.resize((90 + 11 * place, 109 + 13 * place)), (20 + 170 * place, 60))
     assert not any(groups(tmp_path, [canvas])[0])
+
+
+@pytest.mark.parametrize("enlarge", [1, 4])
+def test_a_forgotten_face_is_painted_out_of_a_neighbours_crop(models, tmp_path, enlarge):
+    """Ada is tinted red, so that her pixels can be counted."""
+    ada, bob = (Image.open(VISITORS / f"{n}-5.png").convert("RGB") for n in ("s06", "s12"))
+    ada = Image.fromarray((np.asarray(ada) * (1, 0.8, 0.7)).astype(np.uint8))
+    pair = Image.fromarray(np.hstack([np.asarray(ada)[:, :80], np.asarray(bob)[:, 8:]]))
+    pair.resize((pair.width * enlarge, pair.height * enlarge)).save(tmp_path / "pair.png")
+
+    def red_pixels(jpeg):
+        red, _, blue = np.asarray(Image.open(io.BytesIO(jpeg)), int).T
+        return (red - blue > 25).sum()
+
+    with mien.Gallery(method="neural") as gallery:
+        ((left, right),) = (report.faces for report in Archive(gallery).scan(tmp_path))
+        gallery.move_faces([left.id], "Ada")
+        gallery.move_faces([right.id], "Bob")
+        before = red_pixels(gallery.face_picture(right.id))
+        gallery.forget("Ada")
+        assert red_pixels(gallery.face_picture(right.id)) < before / 4
+        gallery.rebuild()
+        assert names(gallery.identify(VISITORS / "s12-5.png")) == ["Bob"]

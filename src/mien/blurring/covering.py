@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mien._core.geometry.boxes import containment, iou
+from mien._core.geometry.boxes import containment, iou, region, widened
 from mien._core.linalg import Array
 from mien.detect.suspects import LIKELY
 from mien.detect.yunet_network import BOX, SCORE
@@ -28,9 +28,9 @@ def covered(pixels: Pixels, boxes: Array, kept: Array, likely: Array) -> Pixels:
     """A copy with the boxes covered. A `kept` face shows, but where a `likely` face overlaps it."""
     copy = pixels.copy()
     for box in boxes:
-        _cover(copy, box + _MARGIN * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1))
+        _cover(copy, widened(box, _MARGIN))
     for box in kept:
-        copy[_region(box)] = pixels[_region(box)]
+        copy[region(box)] = pixels[region(box)]
     for box in likely if len(kept) else ():
         _cover(copy, box)
     return copy
@@ -38,7 +38,7 @@ def covered(pixels: Pixels, boxes: Array, kept: Array, likely: Array) -> Pixels:
 
 def _cover(pixels: Pixels, box: Array) -> None:
     """Blur and mosaics can be undone. This blends the four colours at the corners, and no more."""
-    patch = pixels[_region(box)]
+    patch = pixels[region(box)]
     if patch.size:
         rows, columns = (max(1, side // 6) for side in patch.shape[:2])
         corners = [
@@ -46,8 +46,3 @@ def _cover(pixels: Pixels, box: Array) -> None:
             for half in (patch[:rows], patch[-rows:])
         ]
         patch[:] = cv2.resize(np.array(corners).astype(np.uint8), patch.shape[1::-1])
-
-
-def _region(box: Array) -> tuple[slice, slice]:
-    x1, y1, x2, y2 = np.maximum(0, np.round(box)).astype(int).tolist()
-    return slice(y1, y2), slice(x1, x2)

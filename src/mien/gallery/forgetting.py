@@ -1,7 +1,11 @@
 """Erasing one person: their name, their faces, and all that was learnt from them."""
 
+from collections import defaultdict
+from contextlib import suppress
+
 import numpy as np
 
+from mien.faces.crops import without
 from mien.gallery import screening
 from mien.gallery.pairwise import least_similarity, similarity_to
 from mien.gallery.records import Erasure
@@ -26,11 +30,25 @@ def erasure(store: Store, method: Method, person: int) -> Erasure:
 
 def forget(store: Store, method: Method, person: int) -> None:
     """Call it within `changing`. No later scan stores these faces or learns the name again."""
-    faces = [face.id for face in _faces_of(store, method, person)[0]]
-    store.decisions.forget(faces)
-    store.faces.delete(faces)
+    faces = _faces_of(store, method, person)[0]
+    store.decisions.forget(ids := [face.id for face in faces])
+    store.faces.delete(ids)
+    _paint_out(store, faces)
     store.people.forget(person)
     store.media.tidy()
+
+
+def _paint_out(store: Store, gone: list[StoredFace]) -> None:
+    """Someone who stood cheek to cheek with a face shows in the margin of its crop."""
+    boxes = defaultdict(list)
+    for face in gone:
+        boxes[face.media, face.time].append(face.box)
+    for (media, time), theirs in boxes.items():
+        for face in store.faces.in_media(media):
+            crop = store.faces.crop(face.id) if face.time == time else None
+            with suppress(OSError):  # A damaged crop must not stand in the way of forgetting.
+                if crop and (jpeg := without(crop, face.box, np.array(theirs))):
+                    store.faces.set_jpeg(face.id, jpeg)
 
 
 def _faces_of(

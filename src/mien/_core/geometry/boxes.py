@@ -30,3 +30,14 @@ def _intersections(box: Array, boxes: Array) -> Array:
 
 def _areas(boxes: Array) -> Array:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def widened(box: Array, margin: float) -> Array:
+    """With this share of its width and of its height added on each side."""
+    return np.asarray(box + margin * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1))
+
+
+def region(box: Array) -> tuple[slice, slice]:
+    """The rows and columns of a picture that a box covers."""
+    x1, y1, x2, y2 = np.maximum(0, np.round(box)).astype(int).tolist()
+    return slice(y1, y2), slice(x1, x2)

@@ -125,6 +125,10 @@ class Faces:
             row = stored, as_text(crop.box), as_text(crop.landmarks), crop.jpeg
             self._db.query("REPLACE INTO crops VALUES (?, ?, ?, ?)", *row)
 
+    def set_jpeg(self, face: int, jpeg: bytes) -> None:
+        """Replace the pixels of a crop by others of the same place and size."""
+        self._db.query("UPDATE crops SET jpeg = ? WHERE face = ?", jpeg, face)
+
     def set_embedding(self, face: int, embedding: Array | None, quality: float) -> None:
         """None marks a face that the gallery's method cannot use."""
         self.set_quality(face, quality)
