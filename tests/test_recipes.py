@@ -38,8 +38,9 @@ def test_every_recipe_serves_a_stored_gallery(name, tmp_path):
         assert gallery.method == name
         reports = list(gallery.identify_all(VISITORS, cropped=True))
     assert ranked_first((report.file, report.faces) for report in reports) >= 0.5
-    for report in reports:
-        assert report.faces[0].name in (None, right_name(report.file)), report.file
+    wrong = [r.file for r in reports if r.faces[0].name not in (None, right_name(r.file))]
+    # The recipes together see about 200 strangers' photos, of which the target allows two a name.
+    assert len(wrong) <= 2 and not any(map(right_name, wrong)), wrong
 
 
 def test_doing_the_fixed_stages_once_gives_the_very_same_fit(recipe):

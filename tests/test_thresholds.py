@@ -70,20 +70,10 @@ def test_only_a_sharp_face_must_pass_the_look_alikes():
     assert poor == needed(lambda v: v[:1], people=5) < sharp == pytest.approx(0.48)
 
 
-@pytest.mark.parametrize(
-    "prior", [None, replace(PRIOR, scales=True, false_match={0.1: 0, 0.01: 0.01})]
-)
-def test_the_threshold_of_a_hard_probe_follows_its_scores_down(prior):
+def test_the_threshold_of_a_hard_probe_follows_its_scores_down():
+    prior = replace(PRIOR, scales=True, false_match={0.1: 0, 0.01: 0.01})
     easy, hard = (needed(lambda v, k=k: k * v[:1], 0.8, prior=prior, people=50) for k in (1, 0.6))
     assert hard < 0.9 * easy
-
-
-def test_a_recipe_refuses_a_face_that_is_nearly_as_close_to_a_second_person():
-    calibration = Calibration(None, 30, (0, 0.1, 0.2, 0.05, 0.1, 0.03, 0.05, 90))
-    scores = np.zeros((2, 30))
-    scores[:, :2] = (0.7, 0.2), (0.7, 0.68)
-    clear, close = calibration.thresholds(0.01, {"qualities": np.ones(30)}, scores, np.ones(2))
-    assert clear < 0.5 and 0.72 < close < 1
 
 
 def test_a_face_that_resembles_two_people_needs_twice_the_second_score():

@@ -12,29 +12,17 @@ from mien._core.linalg import Array
 
 _MOST_PEOPLE = 2000
 _TOP_SHARE = 0.05
-_LEAST_DISTANCE = 0.01
 
 
 def reach(scores: Array, spreads: float) -> Array:
     """For each row of scores, its cohort's mean plus so many of its standard deviations."""
     others = np.sort(_sampled(scores), axis=1)[:, :-1].astype(float)
-    if others.shape[1] < 2:
-        return np.asarray(others.sum(axis=1))
     return np.asarray(others.mean(axis=1) + spreads * others.std(axis=1, ddof=1))
 
 
 def runner_up(scores: Array) -> Array:
     """The second best of each row of scores."""
     return np.partition(scores, -2, axis=1)[:, -2].astype(float)
-
-
-def log_ratios(distances: Array) -> Array:
-    """For each row, the mean log ratio of its third smallest distance to the two smaller ones.
-
-    That estimates the log ratio of the two themselves, with less noise (Levina and Bickel 2004).
-    """
-    logs = np.log(np.sort(distances, axis=1)[:, :3].astype(float).clip(_LEAST_DISTANCE))
-    return np.asarray(logs[:, -1] - logs[:, :-1].mean(axis=1))
 
 
 def top(scores: Array) -> tuple[Array, float]:

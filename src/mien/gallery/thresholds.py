@@ -11,6 +11,7 @@ import numpy as np
 from mien._core.linalg import Array, Fitted, Labels, spread_out
 from mien.errors import UsageError
 from mien.gallery import cohort
+from mien.gallery.ratios import RatioTest
 from mien.methods.contracts import ImpostorPrior, Matcher
 from mien.types import FAIR_QUALITY, FALSE_ALARMS, SHARP_QUALITY
 
@@ -26,14 +27,8 @@ _LEAST_COHORT = 10
 _MOST_RELIEF, _MOST_RAISE = 0.7, 1
 # In spreads: what two faces of no quality add.
 _POOR_PAIR = 5.5
-# In spreads: the margin for the error in a face's own spread, and the cohort's level for a recipe.
-_OWN_SPREAD_MARGIN, _RECIPE_REACH = 0.2, 1.27
-# A recipe's best score must also pass this part of the limit for strangers' best scores.
-_RECIPE_FLOOR = 0.3
-# Distances are measured from a score that strangers' best stay this many deviations below.
-_RECIPE_HEADROOM = 4
-# A person's faces are alike, so further ones count as no new strangers.
-_INDEPENDENT_FACES = 3
+# In spreads: the margin for the error in a face's own spread.
+_OWN_SPREAD_MARGIN = 0.2
 # A face is plainly someone if a target this much stricter would still name it.
 PLAINLY = 1e-3
 _FEW_PEOPLE = 5
@@ -62,12 +57,11 @@ class Calibration:
 
     def usual(self, false_alarms: float) -> float:
         """The threshold for a face of fair quality that resembles the gallery as most do."""
+        check_false_alarms(false_alarms)
         if self.prior:
             return self._from_pairs(self.prior, self._share(false_alarms)) + self.shift
-        if not self.measured:
-            return math.inf
-        mean, deviation = self.measured[2:4]
-        return mean + _RECIPE_FLOOR * deviation * self._limit(false_alarms) + self.shift
+        test = self._ratio_test
+        return test.floor(false_alarms, self.people) + self.shift if test else math.inf
 
     def unmeasured(self, false_alarms: float) -> float:
         """One threshold for everyone, where the people can never play strangers.
@@ -91,7 +85,10 @@ class Calibration:
         """
         closest = scores.argmax(axis=1)
         usual = self._for_people(false_alarms, fitted, closest)
-        needed = usual + self._cohort_offsets(false_alarms, scores)
+        if test := self._ratio_test:
+            needed = test.thresholds(false_alarms, fitted, scores) + self.shift
+        else:
+            needed = usual + self._cohort_offsets(false_alarms, scores)
         needed += self.poor_pair(np.maximum(qualities, fitted["qualities"][closest]))
         if self.prior and self.prior.look_alikes:
             # The bar is for the default target, and moves as the rest does with any other.
@@ -124,15 +121,9 @@ class Calibration:
 
     def _cohort_offsets(self, false_alarms: float, scores: Array) -> Array:
         """How much more than a usual stranger each face resembles the people whom it is not."""
-        if not self.measured or (self.prior and not self._trust_in_cohort):
+        if not (self.prior and self._trust_in_cohort):
             return np.zeros(len(scores))
         usual = self.usual(false_alarms) - self.shift
-        if self.prior is None:
-            # Each test stops strangers whom the other lets through.
-            level = np.maximum(
-                self._lead_test(false_alarms, scores), self._ratio_test(false_alarms, scores)
-            )
-            return np.asarray((level - usual).clip(0))
         if self.prior.scales:
             spreads = _spreads(self.prior, self._share(false_alarms)) + _OWN_SPREAD_MARGIN
             # A stranger from an odd camera resembles each of the few people who share it.
@@ -147,24 +138,11 @@ class Calibration:
             offsets = offsets.clip(-_MOST_RELIEF * self._spread)
         return np.asarray(self._trust_in_cohort * offsets)
 
-    def _lead_test(self, false_alarms: float, scores: Array) -> Array:
-        """The score that leads each face's cohort by more than strangers lead theirs."""
-        mean, deviation = self.measured[4:6]
-        lead = mean + deviation * self._limit(false_alarms)
-        # The best of more people than played strangers is higher still.
-        bests = [-_NORMAL.inv_cdf(1 / max(n, _MOST_PEOPLE)) for n in (self.people, 0)]
-        return cohort.reach(scores, _RECIPE_REACH) + lead + self._spread * (bests[0] - bests[1])
-
-    def _ratio_test(self, false_alarms: float, scores: Array) -> Array:
-        """The score that is closer than the second best by a ratio that strangers do not reach.
-
-        The log of a stranger's ratio is exponential (Facco, d'Errico, Rodriguez and Laio 2017).
-        The limit allows for the error in a mean that few faces gave.
-        """
-        mean, faces = self.measured[6:]
-        limit = mean * faces * (false_alarms ** (-1 / faces) - 1)
-        perfect = _perfect_score(*self.measured[2:4])
-        return perfect - (perfect - cohort.runner_up(scores)) * math.exp(-limit)
+    @property
+    def _ratio_test(self) -> RatioTest | None:
+        """The rule for a method without a prior, once it has been measured."""
+        figures = self.measured[2:]
+        return None if self.prior or len(figures) != len(RatioTest._fields) else RatioTest(*figures)
 
     @property
     def _trust_in_cohort(self) -> float:
@@ -190,19 +168,6 @@ class Calibration:
         centre, spread = (before + trust * (measured - before) for before, measured in pairs)
         return max(centre + spread * _spreads(prior, share), prior.reached_by(share))
 
-    def _limit(self, false_alarms: float) -> float:
-        """Student's prediction limit in deviations, for methods of unknown habits."""
-        from scipy.stats import t  # Slow to import, and only recipes come here.
-
-        tested = min(self.people, _MOST_PEOPLE)
-        share = self._share(false_alarms) * tested
-        return float(t.isf(share, max(tested - 1, 1)) * math.sqrt(1 + 1 / tested))
-
-
-def _perfect_score(mean: float, deviation: float) -> float:
-    """The score at no distance, from strangers' best. Some classifiers give them more than 1."""
-    return max(1, mean + _RECIPE_HEADROOM * deviation)
-
 
 def _spreads(prior: ImpostorPrior, share: float) -> float:
     """How far above their centre this share of strangers' scores lie."""
@@ -223,10 +188,9 @@ def check_false_alarms(share: float) -> float:
 def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tuple[float, ...]:
     """Let enrolled people play strangers against a fit that has not seen them.
 
-    Returns the centre and upper spread of their scores; the mean and deviation of each face's best
-    score, and of its lead over its cohort; and the mean of `cohort.log_ratios`, with the number of
-    faces that it counts as. With too few people it returns nothing. The first two come from
-    quantiles, so that one person enrolled under two names changes little.
+    Returns the centre and upper spread of their scores, and then the fields of a `RatioTest`. With
+    too few people it returns nothing. The first two come from quantiles, so that one person
+    enrolled under two names changes little.
     """
     people = int(labels.max()) + 1
     if people < 3:
@@ -246,14 +210,8 @@ def measure_impostors(matcher: Matcher, embeddings: Array, labels: Labels) -> tu
     if len(scores) < 2:
         return ()
     centre, upper = np.quantile(np.concatenate(scores, axis=None), [0.5, 0.9]).tolist()
-    best = np.concatenate([table.max(axis=1) for table in scores])
     spread = (upper - centre) / _NORMAL.inv_cdf(0.9)
-    leads = best - np.concatenate([cohort.reach(table, _RECIPE_REACH) for table in scores])
-    moments = [float(m) for values in (best, leads) for m in (values.mean(), values.std(ddof=1))]
-    perfect = _perfect_score(*moments[:2])
-    ratios = np.concatenate([cohort.log_ratios(perfect - table) for table in scores])
-    counted = min(len(ratios), _INDEPENDENT_FACES * len(sampled))
-    return centre, spread, *moments, float(ratios.mean()), counted
+    return centre, spread, *RatioTest.measure(scores, len(sampled), getattr(matcher, "perfect", 1))
 
 
 def _renumbered(labels: Labels) -> Labels:

@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 
 from mien._core.linalg import Array, Fitted, Labels, spread_out
 from mien._core.threads import cores, ordered_map
+from mien.classify import NearestMean, NeuralNetwork, OneVsRestSVM
 from mien.errors import SettingError, UsageError
 from mien.estimator import restore, state
 from mien.methods.recipes.definition import one_of
@@ -22,6 +23,7 @@ _PACKAGES = ("light", "edges", "features", "subspace", "classify")
 # A gallery sets its own threshold.
 _NOT_STAGES = ("Rejection",)
 _MOST_FACES_FOR_SCALE = 200
+_RIVALS = 2
 _FACES_A_BATCH = 64
 
 
@@ -42,7 +44,16 @@ class PipelineMatcher:
     def __repr__(self) -> str:
         return self.label
 
+    @property
+    def perfect(self) -> float:
+        """The score at no distance. With some classifiers a new photo can beat an enrolled one."""
+        classifier = self.stages[-1]
+        if isinstance(classifier, OneVsRestSVM) and classifier.kernel == "linear":
+            return 4  # Its margins grow without bound, for strangers too.
+        return 2 if isinstance(classifier, NearestMean | NeuralNetwork | OneVsRestSVM) else 1
+
     def fit(self, embeddings: Array, labels: Labels) -> Fitted:
+        """Its "rivals" hold, for each person, the mean of the best scores of others' photos."""
         if labels.max() == 0:
             raise UsageError("this method needs at least two people.")
         *transformers, classifier = estimators = [clone(stage) for stage in self.stages]
@@ -59,7 +70,10 @@ class PipelineMatcher:
         other, same = np.median(scores[~own]), np.median(scores[own])
         if not same > other:
             raise UsageError("this method cannot tell these people's photos apart.")
-        return fitted | {"scale": np.array([other, same - other])}
+        # A person's own photos stand in as typical others, in case the sample has too few.
+        others = np.where(own, 0, (scores - other) / (same - other))
+        rivals = np.sort(others, axis=0)[-_RIVALS:].mean(axis=0)
+        return fitted | {"scale": np.array([other, same - other]), "rivals": rivals}
 
     def scores(self, fitted: Fitted, embeddings: Array) -> Array:
         """What a `FaceSpace` stage takes for no face scores 0 against everyone."""
