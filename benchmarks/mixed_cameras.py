@@ -1,7 +1,7 @@
-"""A few people of one set among 30 of MUCT, probed with their own set's people and strangers.
+"""A few people of one set among 30 of another, probed with their own set's people and strangers.
 
-Each person is enrolled from three random photos. Pointing'04, with pans of up to 15 degrees, helped
-to choose the rule; ORL did not.
+Each person is enrolled from three random photos. Pointing'04 has pans of up to 15 degrees. All
+these mixes helped to choose the rule.
 """
 
 import numpy as np
@@ -14,7 +14,8 @@ from mien.evaluate.trials import identify
 from mien.methods.registry import ready_method
 
 DRAWS = 20
-crowd = dict(list(photos_by_person("muct/*/*[ade]-*.jpg").items())[:30])
+CROWD = 30
+muct, orl = photos_by_person("muct/*/*[ade]-*.jpg"), photos_by_person("orl/*/*")
 pointing = {
     name: [photo for photo in photos if photo.stem.endswith(("+0", "15"))]
     for name, photos in photos_by_person("pointing04/*/*.jpg").items()
@@ -22,12 +23,13 @@ pointing = {
 
 
 def split(labels, count, rng):
-    known = [*range(len(crowd)), *rng.choice(range(len(crowd), labels.max() + 1), count, False)]
+    known = [*range(CROWD), *rng.choice(range(CROWD, labels.max() + 1), count, False)]
     train = np.concatenate([rng.choice(np.flatnonzero(labels == k), 3, False) for k in known])
-    return Split(train, np.setdiff1d(np.flatnonzero(labels >= len(crowd)), train))
+    return Split(train, np.setdiff1d(np.flatnonzero(labels >= CROWD), train))
 
 
-def rows(title, people):
+def rows(title, people, others):
+    crowd = dict(list(others.items())[:CROWD])
     data = Dataset([Sample(photo, name) for name, own in (crowd | people).items() for photo in own])
     methods = [ready_method(name) for name in ("classic", "robust")]
     faces = [embed_set(method, data.samples, cropped=False) for method in methods]
@@ -43,5 +45,9 @@ def rows(title, people):
 
 print_table(
     ("Set", "People", "`classic`: named", "strangers", "`robust`: named", "strangers"),
-    (*rows("ORL", photos_by_person("orl/*/*")), *rows("Pointing'04", pointing)),
+    (
+        *rows("ORL among MUCT", orl, muct),
+        *rows("Pointing'04 among MUCT", pointing, muct),
+        *rows("Pointing'04 among ORL", pointing, orl),
+    ),
 )

@@ -103,7 +103,11 @@ def test_one_region_is_whitening_by_the_shrunk_within_person_scatter():
     shrunk = np.eye(32) + matcher.damping * scatter / (np.trace(scatter) / 10)
     whiten = np.linalg.inv(linalg.sqrtm(shrunk))
     ours, theirs = (unit((rows - fitted["centre"].ravel()) @ whiten) for rows in (probes, means))
-    assert np.allclose(matcher.scores(fitted, probes), ours @ theirs.T, atol=1e-5)
+    blurred = matcher._blurred(fitted["centre"]) - fitted["centre"]
+    bland = unit(blurred.ravel() @ whiten)
+    shared = np.outer((ours @ bland).clip(0), (theirs @ bland).clip(0))
+    assert shared.any() and not shared.all()
+    assert np.allclose(matcher.scores(fitted, probes), ours @ theirs.T - 5 * shared, atol=1e-5)
 
 
 @pytest.mark.parametrize("vectors", [np.zeros((1, 128)), np.ones((3, 128)), np.eye(2, 128)])

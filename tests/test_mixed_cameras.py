@@ -118,3 +118,19 @@ def test_four_people_of_one_studio_among_35_of_another_name_no_stranger(shared, 
             for report in gallery.identify_all(studio)
         ]
     assert named == [[photo.name[:2]] * (photo not in strangers) for photo in studio]
+
+
+@pytest.mark.parametrize("method", ["classic", "robust"])
+def test_the_only_person_from_a_camera_lends_no_name_to_its_strangers(shared, method):
+    """By cosines alone, a third of these strangers would be named."""
+    sitters = sorted(shared.glob("data/pointing04/Person*"))
+    with mien.Gallery(method=method) as gallery:
+        for folder in sorted((shared / "data/muct").iterdir())[:20]:
+            gallery.enroll(folder.name, sorted(folder.glob("*[ade]-*.jpg"))[:3])
+        gallery.enroll("Ada", sorted(sitters[6].glob("*+0+0.jpg")))
+        photos = [photo for sitter in sitters for photo in sorted(sitter.glob("*+0+0.jpg"))]
+        photos += sorted(sitters[6].glob("*+0+15.jpg"))[:1]
+        reports = list(gallery.identify_all(photos))
+    named = [Path(r.file).parent for r in reports if any(face.name for face in r.faces)]
+    assert named.count(sitters[6]) == 3
+    assert len(named) <= 4

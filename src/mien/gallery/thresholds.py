@@ -27,8 +27,6 @@ _LEAST_COHORT = 10
 _MOST_RELIEF, _MOST_RAISE = 0.7, 1
 # In spreads: what two faces of no quality add.
 _POOR_PAIR = 5.5
-# In spreads: the margin for the error in a face's own spread.
-_OWN_SPREAD_MARGIN = 0.2
 # A face is plainly someone if a target this much stricter would still name it.
 PLAINLY = 1e-3
 _FEW_PEOPLE = 5
@@ -125,7 +123,7 @@ class Calibration:
             return np.zeros(len(scores))
         usual = self.usual(false_alarms) - self.shift
         if self.prior.scales:
-            spreads = _spreads(self.prior, self._share(false_alarms)) + _OWN_SPREAD_MARGIN
+            spreads = _spreads(self.prior, self._share(false_alarms))
             # A stranger from an odd camera resembles each of the few people who share it.
             second = cohort.runner_up(scores)
             level = np.maximum(second + self.prior.lead, second * self.prior.multiple)

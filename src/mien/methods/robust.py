@@ -29,7 +29,9 @@ from mien.types import FAIR_QUALITY, SHARP_QUALITY
 MATCHER = replace(classic.MATCHER, blur=0.8)
 # Even a turned face stands well clear of the second best person, so the lead can follow that score:
 # it shrinks in hard light, and grows where an odd camera makes several people alike.
-IMPOSTORS = replace(classic.IMPOSTORS, lead=0.1, multiple=2)
+IMPOSTORS = replace(
+    classic.IMPOSTORS, tail=0.003, false_match={1e-3: 0.12, 1e-5: 0.19}, lead=0.1, multiple=1.7
+)
 
 _EYE_DISTANCE, _EYE_ROW = 30, 30
 _BLACK_LEVEL = 0.5

@@ -25,6 +25,8 @@ from mien._core.linalg import (
 
 # More rows than this no longer improve a region's scatter, and would only cost time.
 _MOST_FACES, _MOST_SHIFTED_MEANS = 1500, 500
+# At 1 this would take out only the part of two faces' likeness that their blandness itself makes.
+_BLANDNESS_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -66,15 +68,25 @@ class RegionalDiscriminant:
         return fitted | self.templates(fitted, means)
 
     def scores(self, fitted: Fitted, embeddings: Array) -> Array:
-        """The mean cosine over regions to each template, of shape (embeddings, people)."""
-        return self.templates(fitted, embeddings)["templates"] @ fitted["templates"].T
+        """Of shape (embeddings, people): the mean cosine over regions, less shared blandness.
+
+        A face from an unfamiliar camera lacks detail that the gallery's faces have in common, so it
+        resembles their blurred average. Two such faces are alike in other ways, whoever they show.
+        """
+        bland = self._blurred(fitted["centre"]).astype(embeddings.dtype).reshape(1, -1)
+        probes = self.templates(fitted, np.vstack([embeddings, bland]))["templates"]
+        cosines = probes @ fitted["templates"].T
+        blandness = (probes[:-1] @ probes[-1]).clip(0), cosines[-1].clip(0)
+        return np.asarray(cosines[:-1] - _BLANDNESS_WEIGHT * np.outer(*blandness))
 
     def _centre(self, means: Array) -> Array:
         """The average face. The plain mean of very few people would be too like each of them."""
         mean = self._maps(means).mean(axis=0)
+        return np.asarray(mean + (self._blurred(mean) - mean) / len(means))
+
+    def _blurred(self, maps: Array) -> Array:
         down, across = (gaussian_weights(length, self.blur) for length in self.grid)
-        centre: Array = mean + (down @ mean @ across.T - mean) / len(means)
-        return centre
+        return np.asarray(down @ maps @ across.T)
 
     def templates(self, fitted: Fitted, embeddings: Array) -> Fitted:
         """Each embedding's unit template, and its regions' mean distance from the average face."""
