@@ -11,12 +11,13 @@ from mien.errors import GalleryError
 from mien.faces.analysis import AnalysedFace
 from mien.gallery.learning import current_fit
 from mien.gallery.storage.store import Store
-from mien.gallery.thresholds import PLAINLY, Calibration
+from mien.gallery.thresholds import PLAINLY, Calibration, check_false_alarms
 from mien.methods.contracts import Method
 from mien.types import Candidate, Face
 
 CANDIDATES = 5
 _CLOSE = 0.04
+_OUT_OF_REACH = 0.98
 NOT_A_FACE = "not a face"
 UNCALIBRATED = "too few people to set a threshold"
 
@@ -46,10 +47,12 @@ class Index:
 
     def warning(self, false_alarms: float) -> str | None:
         """Why hardly a face could get a name, if that is so."""
-        threshold = self.calibration.threshold(false_alarms)
+        check_false_alarms(false_alarms)
         if not self.names:
             return "Nobody is enrolled, so every face is unknown."
-        if 1 <= threshold < math.inf:
+        # This is for a clear face that resembles none of the other people.
+        (threshold,) = self.thresholds(false_alarms, np.eye(1, len(self.names)), np.ones(1))
+        if _OUT_OF_REACH <= threshold < math.inf:
             return (
                 f"To keep to the false alarms allowed, {self.method.name} needs a score of "
                 f"{threshold:.2f}, where an enrolled photo itself scores 1. Expect a ranking but "
