@@ -65,6 +65,7 @@ def main(folder):
         "WIDER crowds, 0.2 MP": photos("wider_val/images/*.jpg", 200),
         "300 LFW photos as one of 12 MP": [many],
         "No face, 0.5 MP": without_faces(450, (800, 600), folder),
+        "No face, 3 MP": without_faces(60, (2000, 1500), folder),
         "No face, 12 MP": without_faces(20, PHONE, folder),
         "One photo": photos("muct/*/*.jpg", 1),
     }

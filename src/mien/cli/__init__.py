@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import click
 
+from mien._core.threads import cores
 from mien.cli.terminal import notice, show_notices
 from mien.errors import MienError, UsageError
 
@@ -75,6 +76,7 @@ def main() -> None:
 
 def _run() -> int:
     try:
+        _keep_to_cores()
         try:
             app.main(prog_name="mien")
         except SystemExit as stop:  # Click always ends this way.
@@ -83,6 +85,12 @@ def _run() -> int:
     except (MienError, OSError) as error:
         notice(f"Error: {error}")
         return 2 if isinstance(error, UsageError) else 1
+
+
+def _keep_to_cores() -> None:
+    """OpenCV and BLAS have threads of their own, and know neither MIEN_THREADS nor a quota."""
+    for setting in ("OPENCV_FOR_THREADS_NUM", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(setting, str(cores()))
 
 
 def _start_quickly() -> None:
