@@ -28,7 +28,8 @@ from mien.types import FAIR_QUALITY, SHARP_QUALITY
 # strangers score no higher than they do with `classic`.
 MATCHER = replace(classic.MATCHER, blur=0.8)
 # Even a turned face stands well clear of the second best person, so the lead can follow that score:
-# it shrinks in hard light, and grows where an odd camera makes several people alike.
+# it shrinks in hard light, and grows where an odd camera makes several people alike. The curve
+# of false matches was measured with 250 people of LFW.
 IMPOSTORS = replace(
     classic.IMPOSTORS, tail=0.003, false_match={1e-3: 0.12, 1e-5: 0.19}, lead=0.1, multiple=1.7
 )

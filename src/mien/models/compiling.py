@@ -64,10 +64,9 @@ def compiled(model: Model, shape: Shape | None, outputs: Sequence[str | int]) ->
 def _checksum(content: NDArray[np.uint8]) -> bytes:
     """A plain sum finds a damaged file, at a tenth of the cost of a hash."""
     words = len(content) // 8 * 8
-    # The 1 keeps a file of nothing but zeros from passing.
-    total = int(content[:words].view(np.uint64).sum()) + int(content[words:].sum()) + 1
-    total += len(content)
-    return (total % 2**64).to_bytes(_CHECKSUM_BYTES)
+    total = int(content[:words].view(np.uint64).sum()) + int(content[words:].sum())
+    # With the size added, a file of nothing but zeros does not pass.
+    return ((total + len(content) + 1) % 2**64).to_bytes(_CHECKSUM_BYTES)
 
 
 def _cache_file(model: Model, shape: Shape | None, outputs: Sequence[str | int]) -> Path:

@@ -57,7 +57,8 @@ def quantised(graph: Any, pictures: Sequence[Pixels]) -> Any:
 def _as_layer(node: Any) -> _Layer | None:
     kind, settings = node.get_type_name(), node.get_attributes
     if kind == "Convolution" and list(node.input_value(1).shape)[2:] == [1, 1]:
-        source, is_plain = node.input_value(0), not any(settings()["pads_end"])
+        source = node.input_value(0)
+        is_plain = not any([*settings()["pads_begin"], *settings()["pads_end"]])
     elif kind == "MatMul" and node.input_value(0).get_node().get_type_name() == "Reshape":
         source = node.input_value(0).get_node().input_value(0)
         is_plain = settings()["transpose_b"] and list(node.input_value(0).shape)[:-1] == [1]

@@ -20,7 +20,7 @@ from mien.models.engine import infer, kept
 from mien.models.files import Model
 
 # The buffers of a network for one shape are never freed.
-_USES_OF_A_COMMON_SHAPE, _MOST_FIXED_SHAPES, _MOST_FIXED_PIXELS = 32, 6, 600_000
+_USES_OF_A_COMMON_SHAPE, _MOST_FIXED_SHAPES, _MOST_FIXED_PIXELS = 32, 5, 600_000
 
 # A lock for each model, so that several load at once.
 _loading: dict[object, threading.Lock] = {}

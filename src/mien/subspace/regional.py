@@ -73,11 +73,9 @@ class RegionalDiscriminant:
         A face from an unfamiliar camera lacks detail that the gallery's faces have in common, so it
         resembles their blurred average. Two such faces are alike in other ways, whoever they show.
         """
-        bland = self._blurred(fitted["centre"]).astype(embeddings.dtype).reshape(1, -1)
-        probes = self.templates(fitted, np.vstack([embeddings, bland]))["templates"]
-        cosines = probes @ fitted["templates"].T
-        blandness = (probes[:-1] @ probes[-1]).clip(0), cosines[-1].clip(0)
-        return np.asarray(cosines[:-1] - _BLANDNESS_WEIGHT * np.outer(*blandness))
+        probes = self.templates(fitted, embeddings)
+        shared = np.outer(probes["blandness"], fitted["blandness"])
+        return np.asarray(probes["templates"] @ fitted["templates"].T - _BLANDNESS_WEIGHT * shared)
 
     def _centre(self, means: Array) -> Array:
         """The average face. The plain mean of very few people would be too like each of them."""
@@ -89,11 +87,17 @@ class RegionalDiscriminant:
         return np.asarray(down @ maps @ across.T)
 
     def templates(self, fitted: Fitted, embeddings: Array) -> Fitted:
-        """Each embedding's unit template, and its regions' mean distance from the average face."""
-        regions = self._regions(self._maps(embeddings) - fitted["centre"])
+        """Each embedding's unit template, distance from the average face, and blandness."""
+        centre = fitted["centre"]
+        maps = np.concatenate([self._maps(embeddings), self._blurred(centre)[None]])
+        regions = self._regions(maps - centre)
         regions = regions - regions @ fitted["axes"].mT @ fitted["axes"]
-        joined = unit(regions).swapaxes(0, 1).reshape(len(embeddings), -1) / len(regions) ** 0.5
-        return {"templates": joined, "distances": np.sqrt(np.vecdot(regions, regions)).mean(axis=0)}
+        joined = unit(regions).swapaxes(0, 1).reshape(len(maps), -1) / len(regions) ** 0.5
+        return {
+            "templates": joined[:-1],
+            "distances": np.sqrt(np.vecdot(regions, regions)).mean(axis=0)[:-1],
+            "blandness": (joined[:-1] @ joined[-1]).clip(0),
+        }
 
     def _maps(self, embeddings: Array) -> Array:
         return embeddings.reshape(len(embeddings), -1, *self.grid)

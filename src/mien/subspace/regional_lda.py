@@ -38,12 +38,13 @@ class RegionalLDA(Classifier):
         self.classes_, labels = encode_labels(y, len(rows))
         fitted = matcher.fit(rows, labels)
         self.axes_, self.centre_ = fitted["axes"], fitted["centre"]
-        self.templates_ = fitted["templates"]
+        self.templates_, self.blandness_ = fitted["templates"], fitted["blandness"]
         return self
 
     def scores(self, X: ArrayLike) -> Array:
         rows = self._rows(X)
         fitted = {"axes": self.axes_, "centre": self.centre_, "templates": self.templates_}
+        fitted["blandness"] = self.blandness_
         return in_batches(lambda batch: self._matcher().scores(fitted, batch), rows)
 
     def _matcher(self) -> RegionalDiscriminant:
