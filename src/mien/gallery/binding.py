@@ -34,7 +34,7 @@ class Binding:
         self.store = Store(path, create)
         try:
             self._check_asked(wanted)
-            self._follow_matcher()
+            self._fit_if_lacking()
         except BaseException:
             self.store.close()
             raise
@@ -48,16 +48,23 @@ class Binding:
             return stored.choice if stored else None
 
     def stored(self) -> Method:
-        """The method of the stored faces, with no model loaded."""
+        """The method of the stored faces, with no model loaded, and a fit by its matcher."""
         stored = self.store.method()
         if stored and self._given and stored.choice == self._given.choice:
-            return self._given
-        if stored is None or not (stored.choice.definition or stored.choice.name in MODULES):
+            method = self._given
+        elif stored and (stored.choice.definition or stored.choice.name in MODULES):
+            method = get_method(stored.choice)
+        else:
             raise GalleryError(
                 f"{self.store.label} uses a method that this mien lacks. Upgrade mien, open it "
                 "with that method's object, or run `mien rebuild --method neural` on it."
             )
-        return get_method(stored.choice)
+        if stored.matcher != repr(method.matcher):
+            with self.store.upkeep():
+                self.store.set_matcher(method)
+                self.store.set_fit(None)
+                settle(self.store, method)
+        return method
 
     def ready(self) -> Method:
         """The method with its models loaded, and the enrolled faces as it would embed them."""
@@ -124,20 +131,12 @@ class Binding:
                 f"-g {self.store.label} --method {self._given.name if self._given else wanted}"
             )
 
-    def _follow_matcher(self) -> None:
-        """Learn the fit that an upgraded file lacks, or that a new matcher needs."""
+    def _fit_if_lacking(self) -> None:
+        """Listings load no method, yet need the guesses that an upgraded file lacks."""
         stored = self.store.method()
-        if stored is None or (stored.matcher and not self._given):
-            return
-        try:
-            method = self.stored()
-        except MienError:
-            return  # Whatever needs the method will say what is wrong with it.
-        if stored.matcher != repr(method.matcher):
-            with self.store.upkeep():
-                self.store.set_matcher(method)
-                self.store.set_fit(None)
-                settle(self.store, method)
+        if stored and (self._given or not stored.matcher):
+            with suppress(MienError):  # Whatever needs the method will say what is wrong with it.
+                self.stored()
 
     def _tell_of_neural(self, method: Method) -> None:
         with suppress(MienError):

@@ -79,7 +79,8 @@ class TemplateMatcher(Matcher, Protocol):
     def templates(self, fitted: Fitted, means: Array) -> Fitted:
         """The fit's rows for people with these mean embeddings.
 
-        Beside "templates" there may be "distances" from the average face, for the thresholds.
+        Beside "templates" there may be other rows that its scores need, and "distances" from the
+        average face, for the thresholds.
         """
 
 

@@ -25,8 +25,6 @@ from mien._core.linalg import (
 
 # More rows than this no longer improve a region's scatter, and would only cost time.
 _MOST_FACES, _MOST_SHIFTED_MEANS = 1500, 500
-# At 1 this would take out only the part of two faces' likeness that their blandness itself makes.
-_BLANDNESS_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class RegionalDiscriminant:
     """Alignment error in cells. It supplies within-person scatter even from a single photo."""
     blur: float = 1.1
     """Blurred by this many cells, a person's features stand in for the average face."""
+    discount: float = 5.0
+    """The weight of shared blandness. At 1 only the likeness that it makes itself is taken out."""
 
     def fit(self, embeddings: Array, labels: Labels) -> Fitted:
         """Learn each region's damping, the average face and a template for each label from 0 up."""
@@ -75,7 +75,7 @@ class RegionalDiscriminant:
         """
         probes = self.templates(fitted, embeddings)
         shared = np.outer(probes["blandness"], fitted["blandness"])
-        return np.asarray(probes["templates"] @ fitted["templates"].T - _BLANDNESS_WEIGHT * shared)
+        return np.asarray(probes["templates"] @ fitted["templates"].T - self.discount * shared)
 
     def _centre(self, means: Array) -> Array:
         """The average face. The plain mean of very few people would be too like each of them."""

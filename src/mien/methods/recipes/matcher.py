@@ -134,7 +134,7 @@ def pipeline_matcher(tables: list[dict[str, Any]], shape: tuple[int, ...]) -> Pi
         stages.append(_estimator({"use": "NearestNeighbour"}))
     if any(map(is_classifier, stages[:-1])):
         raise UsageError("only the last stage may be a classifier")
-    matcher = PipelineMatcher(stages, shape, json.dumps(tables, sort_keys=True))
+    matcher = PipelineMatcher(stages, shape, f"rivals 1: {json.dumps(tables, sort_keys=True)}")
     matcher.check_settings()
     return matcher
 
