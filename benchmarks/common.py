@@ -1,11 +1,13 @@
 """What the benchmarks share. MIEN_DATA names the folder of research sets."""
 
+import compileall
 import logging
 import os
 import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,9 @@ print(seconds, usage.ru_maxrss // 1024, file=sys.stderr)
 sys.exit(status)
 """
 
+# As pip does for the peers. A checkout may otherwise be compiled anew by each timed process.
+if package := find_spec("mien"):
+    compileall.compile_dir(Path(package.origin).parent, quiet=2)
 # Photos that are skipped show in the figures; a line for each would bury them.
 logging.getLogger("mien").setLevel(logging.ERROR)
 

@@ -31,7 +31,7 @@ def face_recognition_seconds(paths, folder):
 
 def main(folder):
     enrolled = dict(list(photos_by_person("muct/*/*a-*.jpg").items())[:20])
-    for method in ("neural", "classic"):
+    for method in ("neural", "classic", "robust"):
         with mien.Gallery(folder / method, method=method) as gallery:
             for name, paths in enrolled.items():
                 gallery.enroll(name, paths)
@@ -55,7 +55,8 @@ def main(folder):
     def classic(title, count):
         paths = sets[title][:count]
         peer = [sys.executable, lbph_loop.__file__, lbph, *paths]
-        return title, count, *cells(*in_turns(identify(paths, "classic"), peer))
+        commands = identify(paths, "classic"), peer, identify(paths, "robust")
+        return title, count, *cells(*in_turns(*commands))
 
     many = as_from_a_camera(crowd(photos("lfw/*/*_0001.jpg", 300), PHONE), folder / "crowd.jpg")
     sets = {
@@ -75,7 +76,8 @@ def main(folder):
     with patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX512_CORE_VNNI"):
         print_table(("Without bfloat16", "Count", "`neural`", *peers), [neural("IMM, 0.5 MP")])
     runs = ("MUCT, 0.3 MP", 450), ("IMM, enlarged to 12 MP", 3), ("One photo", 1)
-    print_table(("Photos", "Count", "`classic`", "Haar and LBPH"), (classic(*run) for run in runs))
+    header = "Photos", "Count", "`classic`", "Haar and LBPH", "`robust`"
+    print_table(header, (classic(*run) for run in runs))
 
     def peak(count):
         return count, f"{timed(*identify(photos('muct/*/*.jpg', count))).megabytes} MB"

@@ -71,12 +71,15 @@ def speed(folder):
 
 
 def classic(folder):
-    one_core = {min(os.sched_getaffinity(0))}
-    seconds, answers = watched(
-        *shots(folder, "classic", (640, 480)), preexec_fn=lambda: os.sched_setaffinity(0, one_core)
-    )
-    row = f"{seconds:.2f} s", f"{SHOTS * SHOT_FRAMES / FPS / seconds:.1f}x", *answers
-    print_table(("`classic`, 30 s of 640x480, one core", "Real time", *ANSWERS), [row])
+    def on_one_core():
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    def row(method):
+        seconds, answers = watched(*shots(folder, method, (1280, 720)), preexec_fn=on_one_core)
+        return method, f"{seconds:.2f} s", f"{SHOTS * SHOT_FRAMES / FPS / seconds:.1f}x", *answers
+
+    header = "30 s of 720p, one core", "mien", "Real time", *ANSWERS
+    print_table(header, map(row, ("classic", "robust")))
 
 
 def david(folder):
