@@ -77,6 +77,12 @@ def test_a_model_is_downloaded_once_and_nothing_private_is_sent(hub):
     assert "missing" not in run("models", "list").stdout
 
 
+def test_a_model_arrives_under_timeouts_of_decades(hub, monkeypatch):
+    for variable in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        monkeypatch.setenv(variable, "1500000000")
+    assert "Downloaded yunet" in run("models", "fetch").stderr
+
+
 def test_a_download_with_another_hash_is_not_kept(hub, tmp_path):
     hub.content = b"something else"
     assert "another SHA-256" in run("models", "fetch", status=1).stderr

@@ -21,6 +21,8 @@ from mien.models.cards import Card
 log = logging.getLogger("mien")
 
 _TIMEOUT_SECONDS = 10
+# A mirror's users may have set a timeout of decades, which overflows the system's own.
+_TIMEOUTS, _MOST_SECONDS = ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"), 86_400
 _PAUSES = 1, 2, 4, 8, 16
 _TELEMETRY_OFF = "HF_HUB_DISABLE_TELEMETRY"
 _downloading = fork_safe_lock()
@@ -28,7 +30,7 @@ _downloading = fork_safe_lock()
 
 def download(card: Card, repository: str, path: Path) -> None:
     """Put a verified file at `path`. Only a hub that is out of reach makes a model unavailable."""
-    with _downloading, _without_telemetry():
+    with _downloading, _client_settings():
         try:
             content = _content(card, repository)
         except Exception as error:  # The hub client passes on its HTTP library's errors.
@@ -87,14 +89,19 @@ def _is_busy(error: Exception) -> bool:
 
 
 @contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """The client reads the variable on import, and its transfer library reads it later."""
-    setting, variable = constants.HF_HUB_DISABLE_TELEMETRY, os.environ.get(_TELEMETRY_OFF)
-    constants.HF_HUB_DISABLE_TELEMETRY, os.environ[_TELEMETRY_OFF] = True, "1"
+def _client_settings() -> Iterator[None]:
+    """No telemetry, and timeouts that work.
+
+    The client has read its variables on import, but its transfer library reads one later.
+    """
+    settings, variable = vars(constants), os.environ.get(_TELEMETRY_OFF)
+    before = {name: settings[name] for name in (*_TIMEOUTS, _TELEMETRY_OFF)}
+    settings.update({name: min(settings[name], _MOST_SECONDS) for name in _TIMEOUTS})
+    settings[_TELEMETRY_OFF], os.environ[_TELEMETRY_OFF] = True, "1"
     try:
         yield
     finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = setting
+        settings.update(before)
         if variable is None:
             del os.environ[_TELEMETRY_OFF]
         else:
