@@ -41,7 +41,9 @@ def menpofit(training, testing, probes, folder):
 
 
 def mean_error(probes, points):
-    return f"{np.mean(list(map(appearance.Probe.error, probes, np.array(points)))):.2f}%"
+    return (
+        f"{np.mean(list(map(appearance.Probe.error, probes, np.array(points), strict=True))):.2f}%"
+    )
 
 
 def frontal_halves():

@@ -80,7 +80,7 @@ def clips(title, of_people, folder):
 
             def named(clip, name=name):
                 pictures = (frame.pixels for frame in read_file(clip)[0])
-                while batch := list(itertools.islice(pictures, 64)):
+                for batch in itertools.batched(pictures, 64, strict=False):
                     for report in gallery.identify_all(batch, false_alarms=LAX):
                         yield name in [face.name for face in report.faces]
 

@@ -26,7 +26,7 @@ LABELS = np.arange(30) % 7 % 4
 
 @given(st.sampled_from([1, 2, 3, 12]), st.floats(-1e6, 1e6))
 def test_nearest_neighbour_adds_distances_over_groups(groups, offset):
-    distances = sum(map(cdist, np.hsplit(PROBES, groups), np.hsplit(ROWS, groups)))
+    distances = sum(map(cdist, np.hsplit(PROBES, groups), np.hsplit(ROWS, groups), strict=True))
     expected = [-distances[:, label == LABELS].min(axis=1) for label in range(4)]
     model = NearestNeighbour(groups=groups).fit(ROWS + offset, LABELS)
     assert_allclose(model.scores(PROBES + offset).T, expected, atol=1e-6)

@@ -160,6 +160,7 @@ def flat_png(width, height, depth, colours, orientation):
                 b"".join(packer.compress(row) for _ in range(height)) + packer.flush(),
                 b"",
             ),
+            strict=True,
         )
     )
 

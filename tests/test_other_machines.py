@@ -36,7 +36,7 @@ def test_a_container_s_quota_counts(files, quota, tmp_path):
 
 @pytest.mark.parametrize(("present", "quota", "used"), [(64, 1.5, 2), (64, 99, 8), (3, 0.2, 1)])
 def test_cores_keep_to_the_quota_and_to_a_bound(present, quota, used, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(present), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: present)
     monkeypatch.setattr(threads, "_cpu_quota", lambda: quota)
     monkeypatch.delenv("MIEN_THREADS", raising=False)
     assert threads.cores() == used

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from mien.errors import UsageError
 
-State: TypeAlias = dict[str, NDArray[Any]]
-AnyEstimator = TypeVar("AnyEstimator")
+type State = dict[str, NDArray[Any]]
 
 
 def state(estimator: Any) -> State:
@@ -38,7 +37,9 @@ def state(estimator: Any) -> State:
     return arrays
 
 
-def restore(estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]) -> AnyEstimator:
+def restore[AnyEstimator](
+    estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]
+) -> AnyEstimator:
     """Give learnt values back to an estimator, in place.
 
     Args:
@@ -60,7 +61,7 @@ def restore(estimator: AnyEstimator, state: Mapping[str, NDArray[Any]]) -> AnyEs
     return estimator
 
 
-def rebuild(
+def rebuild[AnyEstimator](
     kind: type[AnyEstimator], state: Mapping[str, NDArray[Any]], normaliser: Any = None
 ) -> AnyEstimator:
     """Build a model that is no scikit-learn estimator from its learnt values.

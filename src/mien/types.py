@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Point: TypeAlias = tuple[float, float]
-Box: TypeAlias = tuple[int, int, int, int]
-Progress: TypeAlias = Callable[[int, int], None]
+type Point = tuple[float, float]
+type Box = tuple[int, int, int, int]
+type Progress = Callable[[int, int], None]
 """Called with the number of items done and their total."""
+# An alias is evaluated late, so a signature can be read though NumPy is not imported.
+type _Vector = NDArray[np.floating]
+type _Pixels = NDArray[np.uint8]
 
 FALSE_ALARMS = 0.01
 """The share of strangers that may get a name, unless a call says otherwise."""
@@ -82,9 +85,9 @@ class EmbeddedFace(Location):
     """From 0 to 1: how much the face shows."""
     reason: str | None
     """Why the face is too poor to use, if it is. Its embedding is then all zeros."""
-    embedding: "NDArray[np.floating]" = field(compare=False, repr=False)
+    embedding: _Vector = field(compare=False, repr=False)
     """The inner product of two embeddings is their score."""
-    aligned: "NDArray[np.uint8]" = field(compare=False, repr=False)
+    aligned: _Pixels = field(compare=False, repr=False)
     """The RGB crop that the embedder saw."""
 
     @property
@@ -98,11 +101,8 @@ class EmbeddedFace(Location):
         return fields | {"embedding": self.embedding.astype(float).round(6).tolist()}
 
 
-Found = TypeVar("Found", bound=Location, covariant=True)
-
-
 @dataclass(frozen=True)
-class Report(Generic[Found]):
+class Report[Found: Location]:
     """What became of one photo in a batch."""
 
     file: str

@@ -26,7 +26,7 @@ class Address:
     """With the password, escaped."""
 
     @classmethod
-    def parse(cls, text: str, schemes: tuple[str, ...]) -> "Address":
+    def parse(cls, text: str, schemes: tuple[str, ...]) -> Address:
         """Check an address. No error repeats it."""
         scheme, _, rest = text.strip().partition("://")
         if (scheme := scheme.lower()) not in schemes:

@@ -8,7 +8,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 from numbers import Integral, Real
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from mien._core.linalg import Array, Labels
 from mien.errors import SettingError, UsageError
 
-Shape: TypeAlias = tuple[int, int]
+type Shape = tuple[int, int]
 """An image's height and width."""
 
 MOST_KERNEL_SAMPLES = 5000

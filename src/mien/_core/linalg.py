@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
-Labels = NDArray[np.integer]
+type Array = NDArray[np.floating]
+type Labels = NDArray[np.integer]
 Fitted = dict[str, Array]
 """What a matcher learns from a gallery: plain arrays, so that it is stored without pickle."""
 
@@ -169,7 +169,7 @@ def median_squared_distance(rows: Array) -> float:
 
 def resized(images: Array, shape: tuple[int, int]) -> Array:
     """A stack at another size. Each new pixel is the mean of the area that it covers."""
-    down, across = map(_area_weights, images.shape[-2:], shape)
+    down, across = map(_area_weights, images.shape[-2:], shape, strict=True)
     return down @ images @ across.T
 
 

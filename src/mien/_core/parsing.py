@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any, TypeAlias
+from typing import Any
 
 from mien.errors import MienError
 
-Rows: TypeAlias = Iterator[tuple[int, list[str]]]
+type Rows = Iterator[tuple[int, list[str]]]
 """The line number and the trimmed cells of each row that is not empty."""
 
 MB = 10**6

@@ -1,22 +1,15 @@
 """Per-photo work on all cores, in input order and in bounded memory."""
 
-from __future__ import annotations
-
 import functools
 import math
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from mien.errors import UsageError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _AHEAD_A_THREAD = 4
 _CROWD = 32
@@ -24,7 +17,7 @@ _CROWD = 32
 _MOST_CORES_UNASKED, _MOST_THREADS = 8, 256
 
 
-class Pool(Generic[Item]):
+class Pool[Item]:
     """Things that are slow to make and serve one thread at a time. They outlive the threads."""
 
     def __init__(self, make: Callable[[], Item]) -> None:
@@ -61,8 +54,7 @@ def cores() -> int:
         if not (setting.isdecimal() and 1 <= int(setting) <= _MOST_THREADS):
             raise UsageError(f"MIEN_THREADS must be from 1 to {_MOST_THREADS}, not {setting!r}.")
         return int(setting)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, math.ceil(min(allowed or 1, _cpu_quota(), _MOST_CORES_UNASKED)))
+    return max(1, math.ceil(min(os.process_cpu_count() or 1, _cpu_quota(), _MOST_CORES_UNASKED)))
 
 
 @functools.cache
@@ -80,7 +72,7 @@ def _cpu_quota(root: Path = Path("/")) -> float:
     return min(quotas)
 
 
-def map_crowd(
+def map_crowd[Item, Result](
     work: Callable[[Item], Result], faces: Collection[Item], prepare: Callable[[], object]
 ) -> list[Result]:
     """Work on the faces of one photo. A crowd is worth all the cores, once `prepare` has run."""
@@ -90,20 +82,14 @@ def map_crowd(
     return list(ordered_map(work, faces))
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, on all cores. Decoding and inference release the GIL."""
     workers = threads or cores()
-    pending: deque[Future[Result]] = deque()
     pool, interrupted = ThreadPoolExecutor(workers), False
     try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > workers * _AHEAD_A_THREAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(work, items, buffersize=workers * _AHEAD_A_THREAD + 1)
     except KeyboardInterrupt:
         interrupted = True  # A thread may be waiting for a locked gallery.
         raise

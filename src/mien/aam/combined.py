@@ -125,7 +125,7 @@ class CombinedModel:
             from sklearn.base import clone  # Without a normaliser, scikit-learn is not needed.
 
             reader = _Reader(frame, clone(light).fit(frame.warp(list(images), marks)))
-        pixels = np.vstack(list(map(reader.textures, images, marks[:, None])))
+        pixels = np.vstack(list(map(reader.textures, images, marks[:, None], strict=True)))
         shapes = _Space.learn(_shape_rows(frame, marks), energy)
         textures = _Space.learn(pixels, energy)
         weight = float(np.linalg.norm(textures.deviations) / np.linalg.norm(shapes.deviations))

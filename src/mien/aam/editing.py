@@ -65,7 +65,7 @@ class Portrait:
         shading = lamp(frame, azimuth, elevation)
         return np.asarray(shading - np.quantile(shading[frame.outside == 0], 0.85)).clip(max=0)
 
-    def relit(self, light: Array | None = None) -> "Portrait":
+    def relit(self, light: Array | None = None) -> Portrait:
         """Replace the light on the face.
 
         Args:
@@ -92,7 +92,7 @@ class Portrait:
         pixels[y1:y2, x1:x2] = (pixels[y1:y2, x1:x2] * gain[..., None]).clip(0, 255).round()
         return Portrait(self.model, pixels, self.points)
 
-    def turned(self, yaw: float = 0, pitch: float = 0) -> "Portrait":
+    def turned(self, yaw: float = 0, pitch: float = 0) -> Portrait:
         """Turn the face from its present pose.
 
         Args:
@@ -107,7 +107,7 @@ class Portrait:
         shape = self.model.pose.turned(as_complex(self.points), np.add(start, (yaw, pitch)), start)
         return self.reshaped(as_points(shape))
 
-    def frontal(self, partly: bool = False) -> "Portrait":
+    def frontal(self, partly: bool = False) -> Portrait:
         """Turn the face towards the camera, by at most 20 degrees about each axis.
 
         Args:
@@ -127,7 +127,7 @@ class Portrait:
             )
         return self.turned(*-angles.clip(-MOST_DEGREES, MOST_DEGREES))
 
-    def reshaped(self, points: Array) -> "Portrait":
+    def reshaped(self, points: Array) -> Portrait:
         """Warp the face to another shape. Its surroundings give way.
 
         Args:

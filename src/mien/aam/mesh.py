@@ -163,7 +163,7 @@ class Frame:
         """Each image under its shape, as it looks with the mean shape."""
         rows = np.concatenate([shapes.real, shapes.imag]).astype(np.float32)
         xs, ys = (rows @ self.weights).reshape(2, len(shapes), *self.size[::-1])
-        return np.array(list(map(_sampled, images, xs, ys)))
+        return np.array(list(map(_sampled, images, xs, ys, strict=True)))
 
     def compose(self, shapes: Shapes, moves: Shapes) -> Shapes:
         """Where the warps of `shapes` take the mean's points once those have moved."""

@@ -63,7 +63,9 @@ class PoseModel:
             own = [upright[level & (people == people[view])].mean(axis=0) for view in turned]
             # Shapes are aligned to the expected view, since turning shrinks the eye distance.
             expected = own + terms @ moves
-            errors = np.array(list(map(aligned_to, expected, shapes[turned]))) - expected
+            errors = (
+                np.array(list(map(aligned_to, expected, shapes[turned], strict=True))) - expected
+            )
             trust = _TRUST_IN_PLAIN_HEAD * len(turned) * np.diag([0.01, 1, 0.01, 1])
             moves = moves + np.linalg.solve(terms.T @ terms + trust, terms.T @ errors)
         return cls(frontal, moves)

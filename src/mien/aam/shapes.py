@@ -5,14 +5,14 @@ A similarity is then `turn * shape + shift`, which cannot mirror.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mien._core.linalg import Array, count_holding, principal_axes, signs
 
-Shapes: TypeAlias = NDArray[Any]
+type Shapes = NDArray[Any]
 
 RIGID = 4
 """The leading parameters, which shift, scale and turn."""

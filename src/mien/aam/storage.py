@@ -6,7 +6,7 @@ import typing
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from mien.aam.consistency import check_model
 from mien.aam.parameters import Parameters
 from mien.aam.shapes import Shapes
 from mien.errors import ModelError
-
-Model = TypeVar("Model", bound=Parameters)
 
 VERSION = 1
 _MARK = "mien_aam_version"
@@ -52,7 +50,7 @@ def write(model: Parameters, path: Path) -> None:
         raise ModelError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def decode(kind: type[Model], data: bytes, label: str) -> Model:
+def decode[Model: Parameters](kind: type[Model], data: bytes, label: str) -> Model:
     """Build and check a model of class `kind` from a file's bytes, which errors call `label`."""
     retrain = "Make one with `mien aam train`."
     foreign = ModelError(f"{label} is not an appearance model of mien's. {retrain}")

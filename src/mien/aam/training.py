@@ -195,7 +195,8 @@ def _views(
     extra = min(len(images), _MOST_RELIT)
     unlit = list(range(len(images)))
     for view in spread_out(len(images), extra if settings.light == "model" else 0):
-        light = shaded(images[view], marks[view], appearance.frame, random.choice(shadings))
+        shading = np.asarray(random.choice(shadings))
+        light = shaded(images[view], marks[view], appearance.frame, shading)
         images.append(photographed(light, random))
         marks.append(marks[view])
         sources.append(sources[view])

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mien.types import Found, Report
+from mien.types import Location, Report
 
 
-def copy_files(
+def copy_files[Found: Location](
     reports: Iterable[Report[Found]], folder: str | os.PathLike[str]
 ) -> tuple[list[Report[Found]], int]:
     """Copy photos and videos into a folder, with their times, and never over another file.

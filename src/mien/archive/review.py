@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from mien.archive.collection import Archive
 from mien.archive.history import History
@@ -11,7 +10,7 @@ from mien.gallery import guesses
 from mien.gallery.gallery import Gallery
 from mien.gallery.storage.faces import StoredFace
 
-Shown: TypeAlias = Mapping[int, str | None]
+type Shown = Mapping[int, str | None]
 """The ids of faces, each with the name that the screen showed for it."""
 
 

@@ -44,7 +44,7 @@ def blur_video(
     times, found = zip(*ordered_map(search, _jobs(frames, keeper), cores()), strict=True)
     keeper.finish()
     kept = [np.reshape(keeper.boxes.get(time, []), (-1, 4)) for time in times]
-    strangers = list(map(others, found, kept))
+    strangers = list(map(others, found, kept, strict=True))
     traces = linked(times, strangers)
     plans = zip(boxes_by_frame(traces, times), kept, strangers, strict=True)
     with closing(writer), suppress(EndedEarlyError):
@@ -55,7 +55,7 @@ def blur_video(
     return faces, len(traces) - faces, keeper.sightings
 
 
-def _jobs(frames: Iterator[Frame], keeper: "_Keeper") -> Iterator[tuple[float, Photo, bool]]:
+def _jobs(frames: Iterator[Frame], keeper: _Keeper) -> Iterator[tuple[float, Photo, bool]]:
     """Each frame's time and picture, and whether to search it thoroughly."""
     due = -math.inf
     try:

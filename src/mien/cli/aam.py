@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,7 +20,6 @@ from mien.types import Report
 if TYPE_CHECKING:
     from mien.pipeline.landmarks import FittedFace
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 _FOLDER = click.Path(exists=True, file_okay=False)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
@@ -36,12 +35,12 @@ _method = click.option(
 )
 
 
-def _choice(name: str, known: tuple[str, ...], text: str) -> Callable[[_Command], _Command]:
+def _choice(name: str, known: tuple[str, ...], text: str) -> Callable[[Any], Any]:
     kind = click.Choice(known, case_sensitive=False)
     return click.option(name, type=kind, default=known[0], show_default=True, help=text)
 
 
-def _editing(command: _Command) -> _Command:
+def _editing[Command: Callable[..., None]](command: Command) -> Command:
     for option in (
         options.cropped,
         _method,
@@ -118,7 +117,7 @@ def fit(
 
     loaded, outcomes = api.AAM.load(model), Counter[str]()
 
-    def counting(reports: Iterable[Report["FittedFace"]]) -> Iterator[Report["FittedFace"]]:
+    def counting(reports: Iterable[Report[FittedFace]]) -> Iterator[Report[FittedFace]]:
         for report in tallied(reports, outcomes):
             outcomes.update(diverged=sum(not face.converged for face in report.faces))
             yield report
@@ -211,7 +210,7 @@ def _check_picture(output: Path, force: bool) -> None:
     options.check_output(output, force)
 
 
-def _save(face: "api.Portrait", output: Path) -> None:
+def _save(face: api.Portrait, output: Path) -> None:
     from PIL import Image
 
     with replacing(output) as draft:
@@ -226,7 +225,7 @@ def _naming(photo: str) -> Iterator[None]:
         raise type(error)(f"{photo}: {error}") from None
 
 
-def _rows(report: Report["FittedFace"]) -> Iterator[tuple[str, str, str]]:
+def _rows(report: Report[FittedFace]) -> Iterator[tuple[str, str, str]]:
     for face in report.faces:
         outcome = "converged" if face.converged else f"failed: {face.reason}"
         yield report.file, ",".join(map(str, face.box)), outcome

@@ -21,7 +21,7 @@ from mien.types import Report
 if TYPE_CHECKING:
     from mien.gallery.records import GroupedFace
 
-Reports = Sequence[Report["GroupedFace"]]
+type Reports = Sequence[Report[GroupedFace]]
 
 _xmp = click.option("--xmp", is_flag=True, help="Write the named faces to XMP sidecars.")
 _short_names = click.option(
@@ -195,7 +195,7 @@ def _clock(seconds: float | None) -> str:
     return "" if seconds is None else str(timedelta(seconds=int(seconds)))
 
 
-def _print_found(report: Report["GroupedFace"], names: Sequence[str]) -> None:
+def _print_found(report: Report[GroupedFace], names: Sequence[str]) -> None:
     """A path and, after a tab, the times at which a video shows these people."""
     wanted = set(map(name_key, names))
     times = [_clock(face.time) for face in report.faces if name_key(face.name or "") in wanted]

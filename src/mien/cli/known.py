@@ -18,7 +18,7 @@ def known_people(
     create: bool = False,
     cropped: bool = False,
     scheduler: str | None = None,
-) -> Iterator["mien.Gallery"]:
+) -> Iterator[mien.Gallery]:
     """The gallery of `-g`, or one in memory for `--known`."""
     if (path is None) == (known is None):
         raise UsageError("Give either -g FILE or --known PEOPLE.")

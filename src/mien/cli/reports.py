@@ -15,7 +15,7 @@ from mien._core.files import common_folder, replacing
 from mien._core.threads import cores, ordered_map
 from mien.cli.terminal import counted, notice, print_row, printable
 from mien.errors import PhotoError, UsageError
-from mien.types import Face, Found, Location, Report
+from mien.types import Face, Location, Report
 
 Reports = Iterable[Report[Location]]
 
@@ -31,7 +31,9 @@ def output_format(as_json: bool, as_csv: bool) -> str:
     return "json" if as_json else "csv" if as_csv else "table"
 
 
-def tallied(reports: Iterable[Report[Found]], counts: Counter[str]) -> Iterator[Report[Found]]:
+def tallied[Found: Location](
+    reports: Iterable[Report[Found]], counts: Counter[str]
+) -> Iterator[Report[Found]]:
     """Pass the reports on, counting what `finish` sums up."""
     for report in reports:
         counts["photos"] += 1
@@ -66,7 +68,7 @@ def finish(counts: Counter[str], naming: bool) -> None:
         raise SystemExit(1)
 
 
-def drawn(
+def drawn[Found: Location](
     reports: Iterable[Report[Found]], photos: Sequence[str], folder: Path | None
 ) -> Iterable[Report[Found]]:
     """Pass the reports on, after writing each photo's marked copy under `folder`."""

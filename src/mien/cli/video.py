@@ -132,9 +132,9 @@ def _on_interrupt(stop: Callable[[], None]) -> list[int]:
 
 
 def _print_all(
-    events: "Iterable[mien.Event]",
-    tell: "Callable[[mien.Event], None] | None",
-    show: "Callable[[mien.Sighting], object]",
+    events: Iterable[mien.Event],
+    tell: Callable[[mien.Event], None] | None,
+    show: Callable[[mien.Sighting], object],
 ) -> tuple[int, int]:
     """Print each as it comes, and count the sightings and the named ones."""
     count = named = 0
@@ -151,7 +151,7 @@ def _print_all(
 
 def _sighting_printer(
     form: str, name_width: int, with_source: bool
-) -> "Callable[[mien.Sighting], object]":
+) -> Callable[[mien.Sighting], object]:
     """Print the header, and give the function that prints a row."""
     if form == "json":
         return lambda seen: print(json.dumps(seen.to_json()))
@@ -170,7 +170,7 @@ def _sighting_printer(
     return lambda seen: print_row(_cells(seen)[:columns], widths)
 
 
-def _cells(seen: "mien.Sighting") -> tuple[str, ...]:
+def _cells(seen: mien.Sighting) -> tuple[str, ...]:
     score = "-" if seen.score is None else f"{seen.score:.2f}"
     if seen.start_time and seen.end_time:
         start, end = f"{seen.start_time:%H:%M:%S}", f"{seen.end_time:%H:%M:%S}"
@@ -179,11 +179,11 @@ def _cells(seen: "mien.Sighting") -> tuple[str, ...]:
     return seen.name or "unknown", start, end, score, seen.source
 
 
-def _print_event(event: "mien.Event") -> None:
+def _print_event(event: mien.Event) -> None:
     print(json.dumps(event.to_json()))
 
 
-def _notice(event: "mien.Event") -> None:
+def _notice(event: mien.Event) -> None:
     if event.kind != "left":  # Its row says that.
         seen = event.sighting
         when = (

@@ -18,7 +18,7 @@ def check_cascade(xml: str) -> None:
     try:
         _require(storage.open(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY), "its XML")
         _check(storage.getFirstTopLevelNode())
-    except (cv2.error, SystemError):
+    except cv2.error, SystemError:
         raise ValueError(_because("its XML")) from None
 
 

@@ -71,7 +71,7 @@ def merged(windows: Array, least_hits: int) -> tuple[Array, Array]:
     return np.hstack([corners, corners + sides]), np.array(hits, float).ravel()
 
 
-def _parse(xml: str, trusted: bool) -> "cv2.CascadeClassifier":
+def _parse(xml: str, trusted: bool) -> cv2.CascadeClassifier:
     if not hasattr(cv2, "CascadeClassifier"):
         raise ModelError(_NO_CASCADES)
     classifier, storage = cv2.CascadeClassifier(), cv2.FileStorage()

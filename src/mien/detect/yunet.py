@@ -76,7 +76,7 @@ class YuNet(Detector):
         points = faces[0, POINTS].reshape(5, 2) if len(faces) else _TYPICAL_POINTS * size
         return Detection(np.array([0, 0, *size]), points, 1, eyes_found=bool(len(faces)))
 
-    def _scan(self, photo: Photo, turns: int = 0) -> "_Scan":
+    def _scan(self, photo: Photo, turns: int = 0) -> _Scan:
         return _Scan(self._network, self._refine, photo, turns)
 
     def _turned_faces(self, photo: Photo) -> Array:

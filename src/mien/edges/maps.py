@@ -1,7 +1,5 @@
 """Edge maps one pixel thin, by non-maximum suppression and hysteresis."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +8,7 @@ from mien._core.linalg import Array
 from mien.edges.filters import LAM, TAU, gradient
 from mien.errors import UsageError
 
-Mask: TypeAlias = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 HIGH, LOW = 0.8, 0.4
 _NOISE = 1e-9  # Rounding leaves up to this share of the strongest slope in flat parts.

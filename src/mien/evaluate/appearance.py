@@ -191,6 +191,6 @@ def _start(model: AAM, probe: Probe) -> Array:
 
 def _errors(sets: list[list[Probe]], points: list[list[Array]]) -> list[str]:
     """The mean error on each set, then the error to the curves on the first."""
-    errors = [list(map(Probe.error, *pair)) for pair in zip(sets, points, strict=True)]
-    errors.append(list(map(Probe.curve_error, sets[0], points[0])))
+    errors = [list(map(Probe.error, *pair, strict=True)) for pair in zip(sets, points, strict=True)]
+    errors.append(list(map(Probe.curve_error, sets[0], points[0], strict=True)))
     return [f"{np.mean(some):.2f}" if some else "-" for some in errors]

@@ -155,7 +155,7 @@ def _finder(folder: Path) -> Callable[[str], Path]:
     def entries(parent: Path) -> dict[str, str]:
         try:
             return {name_key(name): name for name in os.listdir(parent)}
-        except (OSError, ValueError):  # Its photos are then reported one by one.
+        except OSError, ValueError:  # Its photos are then reported one by one.
             return {}
 
     def find(typed: str) -> Path:

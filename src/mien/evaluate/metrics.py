@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
         """The percentage of hits, for a table."""
         return f"{100 * self.hits.mean():.1f}"
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Outcome":
+    def where(self, chosen: NDArray[np.bool_]) -> Outcome:
         """Only the `chosen` trials."""
         return Outcome(self.hits[chosen], self.samples[chosen])
 
@@ -61,7 +61,7 @@ class Curve(NamedTuple):
 def share(hits: NDArray[np.bool_], samples: Labels, labels: Labels) -> Rate:
     """The share of trials that hit. `samples` are their photos, and `labels` whose those are."""
     people = np.unique(labels[samples], return_inverse=True)[1]
-    weights = _resampled(people.max() + 1)
+    weights = _resampled(int(people.max()) + 1)
     draws = weights @ np.bincount(people, hits) / (weights @ np.bincount(people))
     return _with_interval(float(hits.mean()), draws, len(np.unique(samples)))
 

@@ -80,7 +80,7 @@ def _verified(
     """What `verify` says of two faces."""
     one, other = faces.enrolling[[first]], faces.enrolling[[second]]
     score = (similarity_to(method, one, other) + similarity_to(method, other, one))[0] / 2
-    quality = faces.qualities[[first, second]].max()
+    quality = float(faces.qualities[[first, second]].max())
     return round(float(score), 4) >= least_similarity(method, false_alarms, 1, quality)
 
 

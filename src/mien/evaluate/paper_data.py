@@ -73,7 +73,7 @@ class Stack:
         )
         return (note,) if copies else ()
 
-    def rotated(self) -> "Stack":
+    def rotated(self) -> Stack:
         """The images as rows in a basis with no more axes than images.
 
         It keeps every distance, so a method that treats images as rows gives the same result, much

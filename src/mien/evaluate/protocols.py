@@ -57,7 +57,7 @@ class Protocol:
             "fixed": "fixed gallery and probes",
         }.get(self.kind or "", self.kind or "")
 
-    def settled(self, dataset: Dataset) -> "Protocol":
+    def settled(self, dataset: Dataset) -> Protocol:
         """Check the protocol against a data set, and fill in its defaults.
 
         Args:

@@ -2,20 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from mien._core.threads import ordered_map
 from mien.errors import MienError, NotAPhotoError, PhotoError
 from mien.media.files import Input
 from mien.media.photo import Source
-from mien.types import Found, Progress, Report
+from mien.types import Location, Progress, Report
 
 log = logging.getLogger("mien")
 
-Result = TypeVar("Result")
 
-
-def each_photo(
+def each_photo[Result](
     work: Callable[[Input], Result],
     items: Sequence[Input],
     progress: Progress | None = None,
@@ -54,7 +51,7 @@ def note_passed_over(count: int) -> None:
         log.info("Passed over %s.", files)
 
 
-def reports(
+def reports[Found: Location](
     work: Callable[[Source], Sequence[Found]],
     items: Sequence[Input],
     progress: Progress | None,

@@ -51,7 +51,7 @@ class LBPHistograms(Extractor):
         cells = cells + np.arange(width) * columns // width
         histograms = np.arange(count)[:, None, None] * rows * columns + cells
         bins = histograms * _BINS + _bin_of_pattern()[patterns]
-        counts = np.bincount(bins.ravel(), minlength=count * rows * columns * _BINS)
-        counts = counts.reshape(count, -1, _BINS)
+        totals = np.bincount(bins.ravel(), minlength=count * rows * columns * _BINS)
+        counts = totals.reshape(count, -1, _BINS)
         roots: Array = np.sqrt(counts / counts.sum(axis=2, keepdims=True))
         return roots

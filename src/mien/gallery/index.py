@@ -34,7 +34,7 @@ class Index:
     calibration: Calibration
 
     @classmethod
-    def read(cls, store: Store, method: Method) -> "Index":
+    def read(cls, store: Store, method: Method) -> Index:
         """The gallery's present state. Call it within a transaction."""
         fitted, names = current_fit(store, method.matcher), store.people.names()
         if fitted is None:

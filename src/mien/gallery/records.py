@@ -1,12 +1,12 @@
 """What a gallery tells about its faces, groups and photos."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from mien.errors import UsageError
 from mien.types import Box, Location, Report
 
-Kind: TypeAlias = Literal["photo", "video"]
+type Kind = Literal["photo", "video"]
 
 
 class Tagger(NamedTuple):

@@ -27,7 +27,7 @@ class Votes(NamedTuple):
     """The mean embeddings, if they were asked for."""
 
     @classmethod
-    def of(cls, index: Index | None, faces: Embeddings, with_means: bool) -> "Votes":
+    def of(cls, index: Index | None, faces: Embeddings, with_means: bool) -> Votes:
         """A group is whom most of its faces are closest to, if they are close enough on average."""
         groups, members, sizes = np.unique(faces.groups, return_inverse=True, return_counts=True)
         winners, slacks = np.zeros(len(groups), int), np.full(len(groups), np.inf)
@@ -52,7 +52,7 @@ class Votes(NamedTuple):
         rows = self.winners.nonzero()
         return set(zip(self.groups[rows].tolist(), self.winners[rows].tolist(), strict=True))
 
-    def after(self, old: Index | None, new: Index | None) -> "Votes":
+    def after(self, old: Index | None, new: Index | None) -> Votes:
         """With the slack that is left once the people have changed. Their templates are means."""
         if new is None:
             return self._replace(slacks=np.where(self.winners, 0, np.inf))
@@ -69,7 +69,7 @@ class Votes(NamedTuple):
         """The groups whose outcome is in doubt."""
         return set(self.groups[self.slacks <= _CLOSE].tolist())
 
-    def replaced(self, groups: Collection[int], new: "Votes") -> "Votes":
+    def replaced(self, groups: Collection[int], new: Votes) -> Votes:
         """With `new` votes in place of those of these groups."""
         kept = ~np.isin(self.groups, list(groups))
         parts = zip(self, new, strict=True)

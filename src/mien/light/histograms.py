@@ -103,7 +103,9 @@ class HistogramFitting(Normaliser):
     def _windows(self, images: Array) -> Iterator[tuple[tuple[slice, ...], Array]]:
         """Each window's place in a stack, and its weight in the blend."""
         counts = check_sides("grid", self.grid, _MOST_WINDOWS_A_SIDE)
-        for (rows, down), (columns, across) in product(*map(_triangles, counts, images.shape[1:])):
+        for (rows, down), (columns, across) in product(
+            *map(_triangles, counts, images.shape[1:], strict=True)
+        ):
             yield (slice(None), rows, columns), np.outer(down, across)
 
     def _by_halves(self, images: Array) -> Array:

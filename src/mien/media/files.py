@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias, cast
+from typing import Any, NoReturn, cast
 
 from PIL import Image
 
@@ -12,7 +12,7 @@ from mien._core.files import DRAFT_PREFIX
 from mien.errors import PhotoError
 from mien.media.photo import Source, settled
 
-Sources: TypeAlias = Source | Iterable[Source]
+type Sources = Source | Iterable[Source]
 
 MARKED_SUFFIX = ".faces.jpg"
 """Ends the name of a marked copy, which a walk through a folder passes over."""
@@ -111,7 +111,7 @@ def stamp(path: str) -> str:
     """What changes whenever a file does, or "" if there is no such file."""
     try:
         status = os.stat(path)  # A Path for each file would double a rescan's time.
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns}"
 

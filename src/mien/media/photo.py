@@ -5,7 +5,7 @@ import math
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, cast
 
 import cv2
 import numpy as np
@@ -18,8 +18,8 @@ from mien.errors import PhotoError
 from mien.media.limits import check_bytes, check_size
 from mien.media.opening import SIDEWAYS, decoding, opened, orientation
 
-Pixels: TypeAlias = NDArray[np.uint8]
-Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
+type Pixels = NDArray[np.uint8]
+type Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Pixels
 
 # Larger photos are worked on at a half or a quarter of their size, which bounds memory.
 MAX_WORKING_PIXELS = 32_000_000

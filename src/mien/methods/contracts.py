@@ -138,7 +138,7 @@ class Method:
     """A smaller face, in pixels, is too small to judge."""
     definition: str | None = None
     """Of the recipe that it was built from, if any."""
-    base: "Method | None" = None
+    base: Method | None = None
 
     def __post_init__(self) -> None:
         needed, given = self.embedder.aligns_by, self.detector.landmarks
@@ -161,7 +161,7 @@ class Method:
         return detector, self.embedder.fingerprint
 
     @property
-    def pairwise(self) -> "Method":
+    def pairwise(self) -> Method:
         """A method for the same faces and embeddings that can be fitted on one person.
 
         Most classical methods cannot, but choosing and following a face needs that.

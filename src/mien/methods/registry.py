@@ -5,7 +5,7 @@ import importlib
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 from mien._core.threads import ordered_map
 from mien.errors import ModelUnavailableError, UsageError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("mien")
 
-Wanted = Union[str, os.PathLike[str], "Method"]
+type Wanted = str | os.PathLike[str] | Method
 """A method's name, a recipe's file, or a method itself."""
 
 MODULES = {
@@ -51,19 +51,19 @@ def choice_of(method: Wanted | Choice) -> Choice:
     return Choice(name, None if name in MODULES else read_recipe(_recipes()[name])[1])
 
 
-def get_method(method: Wanted | Choice) -> "Method":
+def get_method(method: Wanted | Choice) -> Method:
     """A method whose models load on first use, once a process."""
     if not isinstance(method, str | os.PathLike | Choice):
         return method
     return _built(choice_of(method), os.environ.get("MIEN_MODELS"), os.environ.get("MIEN_CACHE"))
 
 
-def is_registered(method: "Method") -> bool:
+def is_registered(method: Method) -> bool:
     """Whether another process can build this very method from its `choice`."""
     return bool(method.definition or method.name in MODULES) and get_method(method.choice) is method
 
 
-def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> "Method":
+def ready_method(asked: Wanted | Choice | None, embedding: bool = True) -> Method:
     """A method with its models loaded. Only one that was not asked for is ever swapped."""
     from mien._core.opencv import tell_of_replaced_wheel
 
@@ -85,7 +85,7 @@ def _recipes() -> dict[str, Path]:
 
 
 @functools.lru_cache(maxsize=64)
-def _built(choice: Choice, *_model_folders: str | None) -> "Method":
+def _built(choice: Choice, *_model_folders: str | None) -> Method:
     module, arguments = ("recipes.building", choice) if choice.definition else (choice.name, ())
     method: Method = importlib.import_module(f"mien.methods.{module}").build(*arguments)
     return method

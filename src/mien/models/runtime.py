@@ -25,7 +25,7 @@ _USES_OF_A_COMMON_SHAPE, _MOST_FIXED_SHAPES, _MOST_FIXED_PIXELS = 32, 5, 600_000
 # A lock for each model, so that several load at once.
 _loading: dict[object, threading.Lock] = {}
 # Each model is loaded once in a process.
-_runners: dict[object, "_Runner"] = {}
+_runners: dict[object, _Runner] = {}
 
 
 class Network:
@@ -67,7 +67,7 @@ class Network:
                 self._fixed.add(shape)
         return shape if shape in self._fixed else None
 
-    def _runner(self, shape: Shape | None) -> "_Runner":
+    def _runner(self, shape: Shape | None) -> _Runner:
         key = self._key, shape
         if not (self._verified and key in _runners):
             with _loading.setdefault(key, threading.Lock()):
@@ -78,7 +78,7 @@ class Network:
                     _runners[key] = self._new_runner(shape)
         return _runners[key]
 
-    def _new_runner(self, shape: Shape | None) -> "_Runner":
+    def _new_runner(self, shape: Shape | None) -> _Runner:
         try:
             return _Runner(compiled(self._model, shape, self._outputs))
         except RuntimeError as error:

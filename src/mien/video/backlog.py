@@ -18,7 +18,7 @@ _FRAMES_AHEAD = 8
 _MOST_PACKETS = 1000
 
 
-def buffered(packets: Packets, stop: threading.Event) -> Generator[Frame | None, None, None]:
+def buffered(packets: Packets, stop: threading.Event) -> Generator[Frame | None]:
     """The frames of a source, with None where a live one has stalled or broken off."""
     backlog, is_live, last = _Backlog(), False, monotonic()
     reader = threading.Thread(target=backlog.fill, args=[packets], daemon=True)

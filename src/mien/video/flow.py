@@ -59,7 +59,7 @@ class View:
     face: Detection
     patch: Pixels
 
-    def followed(self, frame: Pyramid) -> "View | None":
+    def followed(self, frame: Pyramid) -> View | None:
         """Where flow takes the face in the next frame, or None if it fails."""
         to_patch = _to_patch(self.face)
         points = np.vstack([transform(self.face.eyes, to_patch), _GRID]).astype(np.float32)
@@ -76,7 +76,7 @@ class View:
         face = _moved(self.face, motion)
         return View(face, frame.patch(face))
 
-    def resemblance(self, other: "View") -> float:
+    def resemblance(self, other: View) -> float:
         """The correlation of two faces' detail, whatever their exposure. 1 means identical."""
         inner, around = self._detail[_INNER, _INNER], other._detail[_AROUND_INNER, _AROUND_INNER]
         return float(cv2.matchTemplate(around, inner, cv2.TM_CCOEFF_NORMED).max())

@@ -6,7 +6,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from mien._core.threads import cores
 from mien.errors import UsageError, VideoError
@@ -17,7 +17,6 @@ from mien.video.watching import Sightings, Watch
 
 log = logging.getLogger("mien")
 
-Labelled = TypeVar("Labelled")
 
 _MOST_UNREAD = 10_000
 _PATIENCE = 0.1
@@ -71,7 +70,7 @@ class WatchAll(Sightings):
     def _watch(self, label: str, source: VideoSource) -> Watch:
         return Watch(source, self._gallery, label=label, **self._options)
 
-    def _merged(self, others: list[Watch]) -> Generator[Event, None, None]:
+    def _merged(self, others: list[Watch]) -> Generator[Event]:
         turns = [self._next_files() for _ in range(min(cores(), len(self._files)))]
         jobs = [*([watch] for watch in others), *turns]
         threads = [threading.Thread(target=self._work, args=[job], daemon=True) for job in jobs]
@@ -97,7 +96,7 @@ class WatchAll(Sightings):
         if failure:
             raise failure
 
-    def _next_files(self) -> Generator[Watch, None, None]:
+    def _next_files(self) -> Generator[Watch]:
         with suppress(IndexError):
             while not self._stop.is_set():
                 label, file = self._files.popleft()
@@ -144,7 +143,7 @@ class WatchAll(Sightings):
         return None
 
 
-def distinct_labels(pairs: Iterable[tuple[str, Labelled]]) -> dict[str, Labelled]:
+def distinct_labels[Labelled](pairs: Iterable[tuple[str, Labelled]]) -> dict[str, Labelled]:
     """Each source under its label. Those that would share one are numbered."""
     labelled, seen = {}, Counter[str]()
     for label, source in pairs:

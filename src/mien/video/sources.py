@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -23,9 +23,9 @@ from mien.media.video.files import read_file
 from mien.media.video.frames import USUAL_RATE, Frame, Frames, Packet, Packets
 from mien.video.backlog import buffered
 
-Picture: TypeAlias = Pixels | Image.Image
-Pictures: TypeAlias = Iterable[Picture | tuple[float, Picture]]
-VideoSource: TypeAlias = str | os.PathLike[str] | int | Pictures
+type Picture = Pixels | Image.Image
+type Pictures = Iterable[Picture | tuple[float, Picture]]
+type VideoSource = str | os.PathLike[str] | int | Pictures
 
 STDIN = "-"
 
@@ -35,7 +35,7 @@ class Source:
     """A source whose frames are read once they are wanted."""
 
     label: str
-    frames: Generator[Frame | None, None, None]
+    frames: Generator[Frame | None]
     """None marks a break in a live source."""
     rate: float = USUAL_RATE
     file: Path | None = None

@@ -70,7 +70,7 @@ class Track:
     """How often `observations` has changed."""
     match: Candidate | None = None
     """Whom the observations point to. `Namer` says whether that is enough to tell anyone."""
-    beside: set["Track"] = field(default_factory=set, repr=False)
+    beside: set[Track] = field(default_factory=set, repr=False)
     """Open tracks that were in a frame with this one, and so are other people."""
     barred: set[str] = field(default_factory=set)
     """The names that such tracks have left with."""

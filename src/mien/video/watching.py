@@ -31,7 +31,7 @@ log = logging.getLogger("mien")
 class Sightings(Iterator[Sighting]):
     """Gives each `Sighting` as it ends. Iterate over `events` instead to hear of arrivals too."""
 
-    events: Generator[Event, None, None]
+    events: Generator[Event]
 
     def __init__(self) -> None:
         self.ended_early = False
@@ -113,13 +113,13 @@ class Watch(Sightings):
     def _new_tracker(self) -> Tracker:
         return Tracker(self._namer.index.method, self._namer.match, cropping=self._cropping)
 
-    def _run(self) -> Generator[Event, None, None]:
+    def _run(self) -> Generator[Event]:
         try:
             yield from self._read()
         except EndedEarlyError as error:
             self.ended_early = True
             log.warning("%s", error)
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             yield from self._ended(self._tracker.finish())
             raise
         yield from self._ended(self._tracker.finish())

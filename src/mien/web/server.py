@@ -27,7 +27,7 @@ class Access:
     """Further names that a request's Host may have, such as a proxy's."""
 
     @classmethod
-    def resolve(cls, host: str, allowed_hosts: Sequence[str] = ()) -> "Access":
+    def resolve(cls, host: str, allowed_hosts: Sequence[str] = ()) -> Access:
         """Look `host` up. A token that is too weak for it is refused before anything is opened."""
         host = host.strip("[]")
         try:

@@ -13,9 +13,6 @@ ERRORS = ExpatError, ValueError, LookupError, RecursionError
 """What damaged XMP raises."""
 
 _MOST_TAGS = 500_000  # A DOM takes up to a kilobyte for each tag.
-# Before Python 3.13 a DOM writes these characters bare, and the next reader sees spaces. So they
-# pass through it as stand-ins, which XML itself cannot hold.
-_STAND_INS = {"\t": "\1", "\n": "\2", "\r": "\3"}
 
 
 def parsed(data: bytes) -> Document:
@@ -42,12 +39,8 @@ def unwrapped(packet: bytes) -> Document:
 
 def written(document: Document) -> bytes:
     """The document in UTF-8."""
-    hidden = str.maketrans(_STAND_INS)
-    for element in document.getElementsByTagName("*"):
-        for attribute in element.attributes.values():
-            attribute.value = attribute.value.translate(hidden)
-    shown = {ord(stand_in): f"&#x{ord(real):X};" for real, stand_in in _STAND_INS.items()}
-    return document.toxml("utf-8").decode().translate(shown | {ord("\r"): "&#xD;"}).encode()
+    # A DOM writes a carriage return in text bare, and the next reader would see a line feed.
+    return document.toxml("utf-8").replace(b"\r", b"&#13;")
 
 
 def first(parent: Document | Element, namespace: str, name: str) -> Element | None:

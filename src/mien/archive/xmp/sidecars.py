@@ -100,7 +100,7 @@ def _concerns(name: str, path: Path, faces: Sequence[GroupedFace], tagger: Tagge
         return True
     try:
         data = _read(path)
-    except (OSError, ValueError):  # Nothing suggests that it is about this person.
+    except OSError, ValueError:  # Nothing suggests that it is about this person.
         return False
     # Parsing takes far longer than this search, which rules out nearly every sidecar.
     if _MIENS not in data or name not in _folded(html.unescape(data.decode(errors="replace"))):

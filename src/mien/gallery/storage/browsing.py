@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from mien.errors import NotFoundError, UsageError
 from mien.gallery.names import name_key
@@ -11,7 +11,6 @@ from mien.gallery.storage.database import Database
 from mien.gallery.storage.listing import CONFIRMED, NAMED_FACES, OF_PERSON
 from mien.types import Box
 
-Item = TypeVar("Item")
 Queue = Literal["unnamed", "lone", "guessed"]
 
 _PREVIEW_FACES = 12
@@ -32,7 +31,7 @@ _FOUND_MEDIA = """(SELECT media FROM locations WHERE instr(lower(CAST(path AS TE
 
 
 @dataclass(frozen=True)
-class Page(Generic[Item]):
+class Page[Item]:
     """A part of a list. Unlike an offset, its cursor stays right when items are corrected away."""
 
     items: list[Item]

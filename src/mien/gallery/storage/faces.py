@@ -246,8 +246,8 @@ class Faces:
                 f"{self._db.label} holds damaged embeddings. Run `mien rebuild` on it."
             )
         faces, media, groups, people = (column.astype(int) for column in ids)
-        vectors = vectors.reshape(len(rows), sum(lengths) // 4)
-        return Embeddings(faces, media, groups, people, qualities, vectors)
+        matrix = vectors.reshape(len(rows), sum(lengths) // 4)
+        return Embeddings(faces, media, groups, people, qualities, matrix)
 
 
 def as_list(ids: Iterable[int]) -> str:

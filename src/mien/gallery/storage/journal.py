@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any
 
 from mien.gallery.storage.database import Database
 
-Row: TypeAlias = dict[str, Any]
-Versions: TypeAlias = tuple[Row | None, Row | None]
+type Row = dict[str, Any]
+type Versions = tuple[Row | None, Row | None]
 """A row before and after. None stands for no row."""
 
 # The keys and the other columns that hold decisions. Sizes, guesses and the fit follow from those.

@@ -65,13 +65,13 @@ class Decoder:
         self._display: _Display | None = None
         self._time = -math.inf
 
-    def decode(self, packet: "av.Packet[Any] | None") -> list["Decoded"]:
+    def decode(self, packet: av.Packet[Any] | None) -> list[Decoded]:
         """The frames that a packet completes, at the stream's own times. None gives the last."""
         with suppress(av.FFmpegError):
             return list(map(self._timed, self._codec.decode(packet)))
         return []
 
-    def _timed(self, picture: av.VideoFrame) -> "Decoded":
+    def _timed(self, picture: av.VideoFrame) -> Decoded:
         self._display = self._display or _Display(picture, self._stretch)
         stamp = 0.0 if picture.time is None else max(0.0, picture.time - self.origin)
         # Some frames have no stamp, and stamps start again where recordings were joined.
@@ -79,7 +79,7 @@ class Decoder:
         return Decoded(self._time, picture, self._display)
 
 
-def demuxed(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+def demuxed(container: InputContainer) -> Iterator[av.Packet[Any]]:
     """Every packet, up to the end or to damage past which nothing can be read."""
     with suppress(av.FFmpegError):
         yield from (packet for packet in container.demux() if packet.size)
@@ -88,7 +88,7 @@ def demuxed(container: InputContainer) -> Iterator["av.Packet[Any]"]:
 class Decoded(Frame):
     """Most frames are only followed by flow, for which the decoder's own luma plane will do."""
 
-    def __init__(self, time: float, picture: av.VideoFrame, display: "_Display") -> None:
+    def __init__(self, time: float, picture: av.VideoFrame, display: _Display) -> None:
         self.time, self.picture, self._display = time, picture, display
 
     @cached_property

@@ -43,7 +43,7 @@ class Frame:
         return self.grey.shape[1], self.grey.shape[0]
 
 
-Frames = Generator[Frame, None, None]
+Frames = Generator[Frame]
 
 
 class Packet(NamedTuple):
@@ -56,12 +56,12 @@ class Packet(NamedTuple):
     """Whether it is only worth having while it is fresh."""
 
     @classmethod
-    def of(cls, frame: Frame, droppable: bool = False) -> "Packet":
+    def of(cls, frame: Frame, droppable: bool = False) -> Packet:
         """A frame that is decoded already."""
         return cls(lambda: [frame], droppable=droppable)
 
 
-Packets = Generator[Packet | None, None, None]
+Packets = Generator[Packet | None]
 """None marks a break, across which nothing is known."""
 
 

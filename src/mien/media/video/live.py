@@ -142,7 +142,7 @@ def reconnecting(connect: Callable[[], Packets], label: str, stop: threading.Eve
 
 
 def _decoded(
-    decoder: Decoder, packet: "av.Packet[Any]", arrival: tuple[float, float]
+    decoder: Decoder, packet: av.Packet[Any], arrival: tuple[float, float]
 ) -> Sequence[Frame]:
     frames = decoder.decode(packet)
     for frame in frames:

@@ -110,7 +110,7 @@ class PipelineMatcher:
         own = parts[len(self.passed) :]
         return [restore(clone(s), part) for s, part in zip(self.stages, own, strict=True)]
 
-    def precomputed(self, embeddings: Array) -> tuple["PipelineMatcher", Array]:
+    def precomputed(self, embeddings: Array) -> tuple[PipelineMatcher, Array]:
         """The stages from the first that learns, and the embeddings as they reach it.
 
         Fitting those on these gives the very fit of the whole.
