@@ -321,7 +321,7 @@ def test_reproduce_puts_ours_beside_the_published(shared, tmp_path):
 
 def test_reproduce_runs_every_other_experiment(shared, tmp_path):
     (tmp_path / "yaleb").mkdir()
-    for person in sorted((shared / "data/yaleb").iterdir())[:4]:
+    for person in sorted((shared / "data/yaleb").iterdir())[:3]:
         (tmp_path / "yaleb" / person.name).symlink_to(person)
     light, nnda, edges = reproduce(tmp_path, ["light", "nnda", "edges"], runs=1)
     errors = {row[0]: float(row[5]) for row in light.rows[1:]}

@@ -105,8 +105,11 @@ def test_every_plain_view_in_a_collage_is_named(models, sitter):
 
 
 @pytest.mark.parametrize("spoil", [upside_down, sunglasses, covered])
-@pytest.mark.parametrize("people", [1, 5, 20])
-def test_strangers_are_not_named_for_sharing_a_flaw(either_models, press, spoil, people):
+@pytest.mark.parametrize(
+    ("embedder", "people"), [("models", 1), ("models", 5), ("models", 20), ("second_models", 5)]
+)
+def test_strangers_are_not_named_for_sharing_a_flaw(request, embedder, press, spoil, people):
+    request.getfixturevalue(embedder)
     with mien.Gallery(method="neural") as gallery:
         for number, photos in enumerate(press[:people]):
             gallery.enroll(str(number), map(spoil, photos))

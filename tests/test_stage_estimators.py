@@ -73,8 +73,13 @@ def test_bad_settings_are_named(estimator):
 
 
 @pytest.mark.parametrize(
-    "kind", [BunchGraphMatching, NeuralNetwork, edges.EdgeMaps, edges.Hills, edges.ShapeDescriptors]
+    "estimator",
+    [
+        BunchGraphMatching(grid=(3, 3), bunch=4, reach=2),
+        *(kind() for kind in (NeuralNetwork, edges.EdgeMaps, edges.Hills, edges.ShapeDescriptors)),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
 )
-def test_scikit_learn_checks(kind):
-    results = check_estimator(kind(), on_skip=None)
+def test_scikit_learn_checks(estimator):
+    results = check_estimator(estimator, on_skip=None)
     assert any(result["status"] == "passed" for result in results)

@@ -1,5 +1,8 @@
 """The methods by name: a module with a `build` function, or a TOML file in `recipes`."""
 
+# `Method` is slow to import, and signatures must be readable without it.
+from __future__ import annotations
+
 import functools
 import importlib
 import logging
